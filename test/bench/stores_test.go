@@ -35,8 +35,7 @@ func BenchmarkStores(b *testing.B) {
 		}
 		b.Run(kind, func(b *testing.B) {
 			connect := func() store.Store { return tenanttest.Connect(b, url).Tenant(name) }
-			analysts := &lockCounter{Store: connect()}
-			c := newCluster(b, connect(), connect(), analysts)
+			c := newCluster(b, connect())
 			b.Run("replicas=1", func(b *testing.B) {
 				rates[kind] = c.decide(b, 1)
 				for other, rate := range rates {
@@ -45,13 +44,16 @@ func BenchmarkStores(b *testing.B) {
 					}
 				}
 			})
-			b.Run("replicas=3", func(b *testing.B) { b.ReportMetric(c.decide(b, 3)/rates[kind], "x-one") })
+			analysts := &lockCounter{Store: connect()}
+			c.add(b, open(b, analysts)) // not before, since an idle replica reads the log too
 			b.Run("analyst", func(b *testing.B) {
-				locks, stop := analysts.locks.Load(), keepSearching(b, c.replicas[2])
+				locks, stop := analysts.locks.Load(), keepSearching(b, c.replicas[1])
 				b.ReportMetric(c.decide(b, 1)/rates[kind], "x-one")
 				b.ReportMetric(float64(stop())/b.Elapsed().Seconds(), "searches/s")
 				b.ReportMetric(float64(analysts.locks.Load()-locks), "analyst-locks")
 			})
+			c.add(b, open(b, connect()))
+			b.Run("replicas=3", func(b *testing.B) { b.ReportMetric(c.decide(b, 3)/rates[kind], "x-one") })
 			writeBaseline(b, analysts.Store, c.used)
 		})
 	}
@@ -64,17 +66,16 @@ type cluster struct {
 	used     int
 }
 
-func newCluster(b *testing.B, stores ...store.Store) *cluster {
+func newCluster(b *testing.B, s store.Store) *cluster {
 	n := max(100, *orders/20)
-	c, tenants := &cluster{requests: requests(n)}, []*tenant.Tenant{newShop(b, stores[0], n)}
-	for _, s := range stores[1:] {
-		tenants = append(tenants, open(b, s))
-	}
-	for _, t := range tenants {
-		c.replicas = append(c.replicas, serve(b, t))
-		warm(b, t, c.requests)
-	}
+	c := &cluster{requests: requests(n)}
+	c.add(b, newShop(b, s, n))
 	return c
+}
+
+func (c *cluster) add(b *testing.B, t *tenant.Tenant) {
+	c.replicas = append(c.replicas, serve(b, t))
+	warm(b, t, c.requests)
 }
 
 // decide makes b.N decisions through the first few replicas, and returns how many that is a second.

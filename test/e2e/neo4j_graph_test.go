@@ -239,6 +239,9 @@ func TestNeo4jHoldsTheManualsGraphAlsoAfterAMove(t *testing.T) {
 	}
 	s.must("observe", "refund.issue")
 	s.ask(refundFor(7, 1001, "10.00 EUR", ""), allow)
+	s.must("stop", "action", "queue.close")
+	s.ask(closing(`{"queue":"free"}`), deny) // before it is linked to its queue
+	s.backUp()                               // which is a look at personal values
 
 	const label, property, relationship = `[A-Z][a-z]\w+`, `[a-z_]+`, `[A-Z_]+`
 	for _, row := range tableRows(t, "| Label | Properties |") {
@@ -269,7 +272,7 @@ func TestNeo4jHoldsTheManualsGraphAlsoAfterAMove(t *testing.T) {
 	restore(t, start(t, away).backUp(), back)
 	was, is := a.graph(), analystOf(t, back).graph()
 	changed := slices.DeleteFunc(slices.Clone(is), func(node string) bool { return slices.Contains(was, node) })
-	if len(is) != len(was)+4 || len(changed) > 5 { // each restore adds two entries, and moves the tenant's head
+	if len(is) != len(was)+5 || len(changed) > 6 { // the second backup adds a look; each restore adds two entries, and moves the tenant's head
 		t.Errorf("the graph had %d nodes and has %d; these are new:\n%s", len(was), len(is), strings.Join(changed, "\n"))
 	}
 }
