@@ -19,6 +19,7 @@ import (
 	"github.com/precept-graph/precept/ingest/live"
 	"github.com/precept-graph/precept/internal/engine/access"
 	"github.com/precept-graph/precept/internal/engine/ledger"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
 // A Loader loads into one tenant.
@@ -29,6 +30,8 @@ type Loader struct {
 	Access *access.State
 	// Sources is this process's sources file, or nil if it has none. A pack must fit it.
 	Sources []*live.Source
+	// BeforeCommit may be nil. It is given each load whose facts have been staged, and the commit waits for it.
+	BeforeCommit func(context.Context, *storedv1.Load)
 
 	maps      sync.Map // of each cachedMap that has been used, by name, since compiling one costs more than loading an event
 	approvals atomic.Pointer[approvalState]
@@ -57,6 +60,9 @@ func (l *Loader) commit(ctx context.Context, loads []*stagedLoad, keys []string,
 	var added bool
 	for _, s := range loads {
 		keys = append(keys, s.hashKeyPointers()...)
+		if s.spilled && l.BeforeCommit != nil {
+			l.BeforeCommit(ctx, s.load)
+		}
 	}
 	err := l.Ledger.Commit(ctx, ledger.Write{PointerKeys: keys, EndsBatch: true, Build: func(b *ledger.Batch) (err error) {
 		for _, s := range loads {

@@ -144,6 +144,7 @@ func Open(ctx context.Context, s store.Store, opts Options) (*Tenant, error) {
 	t.copier = copier
 	if copier != nil {
 		copier.Start(ctx, t.ledger.Halt)
+		t.loader.BeforeCommit = copier.CopyAhead
 	}
 	t.startBackgroundJobs(ctx)
 	return t, nil

@@ -8,6 +8,8 @@
 //	TENANT/format                               checks the key
 //	TENANT/copies/1/segments/000/000/000/001    a header, and a Segment
 //	TENANT/copies/1/personal/000/000/000/001    that segment's personal values
+//	TENANT/copies/1/loads/ID/                   the parts of a large load, and their personal values (ahead.go)
+//	TENANT/ahead/1-ID                           says that no segment names those parts yet
 //	TENANT/copies/1/webhooks                    how far the webhooks have got
 //	TENANT/erased/ID                            what has still to be erased from the personal values
 package archive
@@ -55,11 +57,29 @@ func Tenants(ctx context.Context, b bucket.Bucket) (tenants []string, _ error) {
 }
 
 // A place is a segment's number in one copy. Both count from 1.
-type place struct{ copy, segment uint64 }
+type place struct {
+	copy, segment uint64
+	load          string // for a part of a load that was copied ahead, its id; segment is then the part's number
+}
 
-func (p place) next() place { return place{p.copy, p.segment + 1} }
+func (p place) at(segment uint64) place { return place{p.copy, segment, p.load} }
 
-func (p place) folder(kind string) string { return fmt.Sprintf("%s/%d/%s", copiesFolder, p.copy, kind) }
+func (p place) next() place { return p.at(p.segment + 1) }
+
+func (p place) folder(kind string) string {
+	if p.load != "" {
+		kind = path.Join(loadsFolder, p.load, kind)
+	}
+	return fmt.Sprintf("%s/%d/%s", copiesFolder, p.copy, kind)
+}
+
+// segmentKind names parts apart from segments, since an operator may forbid deleting those.
+func (p place) segmentKind() string {
+	if p.load != "" {
+		return "parts"
+	}
+	return "segments"
+}
 
 // segmentLevels is how many parts a segment's number is cut into, so that no folder has over 1,000 names.
 const segmentLevels = 4
@@ -69,7 +89,7 @@ func (p place) file(kind string) string {
 	return fmt.Sprintf("%s/%03d/%03d/%03d/%03d", p.folder(kind), n/1e9, n/1e6%1000, n/1000%1000, n%1000)
 }
 
-func (p place) segmentFile() string  { return p.file("segments") }
+func (p place) segmentFile() string  { return p.file(p.segmentKind()) }
 func (p place) personalFile() string { return p.file("personal") }
 func (p place) webhooksFile() string { return p.folder("webhooks") }
 
@@ -114,15 +134,21 @@ func (a *Archive) lastSegment(ctx context.Context, folder string, above uint64, 
 	return 0, err
 }
 
+// last returns the place of the last segment of a copy, or the last part of a load. With none, its number is zero.
+func (a *Archive) last(ctx context.Context, of place) (place, error) {
+	n, err := a.lastSegment(ctx, of.folder(of.segmentKind()), 0, segmentLevels)
+	return of.at(n), err
+}
+
 // ends returns the place of each copy's last segment, the latest copy first. It takes a few listings for each, however long.
 func (a *Archive) ends(ctx context.Context) (ends []place, _ error) {
 	copies, err := a.numbersIn(ctx, copiesFolder)
 	for _, n := range copies {
-		last, err := a.lastSegment(ctx, place{copy: n}.folder("segments"), 0, segmentLevels)
+		last, err := a.last(ctx, place{copy: n})
 		if err != nil {
 			return nil, err
-		} else if last > 0 {
-			ends = append(ends, place{n, last})
+		} else if last.segment > 0 {
+			ends = append(ends, last)
 		}
 	}
 	return ends, err
@@ -145,7 +171,7 @@ func (a *Archive) readHeader(ctx context.Context, p place) (position, error) {
 func (a *Archive) search(ctx context.Context, last place, passes func(*storedv1.SegmentHeader) bool) (position, error) {
 	low, high := uint64(1), last.segment
 	for low < high {
-		middle, err := a.readHeader(ctx, place{last.copy, low + (high-low)/2})
+		middle, err := a.readHeader(ctx, last.at(low+(high-low)/2))
 		if err != nil {
 			return middle, err
 		} else if passes(middle.header) {
@@ -154,7 +180,7 @@ func (a *Archive) search(ctx context.Context, last place, passes func(*storedv1.
 			low = middle.segment + 1
 		}
 	}
-	return a.readHeader(ctx, place{last.copy, high})
+	return a.readHeader(ctx, last.at(high))
 }
 
 // lacksPersonal reports whether a segment's personal values have still to be written. Only a copy's last segment may lack them.

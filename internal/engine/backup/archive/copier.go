@@ -211,7 +211,7 @@ func (c *Copier) checkEnd(ctx context.Context) error {
 			return c.noteConflict(end.place, fmt.Errorf("the copy's last segment cannot be read: %w", err))
 		}
 	}
-	later, err := c.Archive.readHeader(ctx, place{end.copy + 1, 1})
+	later, err := c.Archive.readHeader(ctx, place{copy: end.copy + 1, segment: 1})
 	if errors.Is(err, bucket.ErrNotFound) {
 		return nil
 	} else if err == nil {
@@ -267,7 +267,7 @@ func (c *Copier) writeSegment(ctx context.Context, end position, head uint64) er
 	if err != nil {
 		return err
 	}
-	b := newBuilder(c.store, end, tree, c.SegmentBytes)
+	b := newBuilder(c.Archive, c.store, end, tree, c.SegmentBytes)
 	err = b.fill(ctx)
 	if errors.Is(err, errGap) {
 		if moved, err := c.follow(ctx); err != nil || moved {

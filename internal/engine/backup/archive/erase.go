@@ -76,6 +76,10 @@ func (c *Copier) erase(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		isStaged, err := c.eraseFromParts(ctx, list)
+		if err != nil {
+			return err
+		}
 		ends, err := c.Archive.ends(ctx)
 		for i := 0; err == nil && i < len(ends); i++ {
 			err = c.Archive.eraseFrom(ctx, ends[i], list)
@@ -87,9 +91,12 @@ func (c *Copier) erase(ctx context.Context) error {
 		if err != nil || slices.ContainsFunc(list.GetRecords(), isUncopied) {
 			c.hasErasures.Store(true)
 			return err
+		} else if isStaged { // so too for a load that is being copied ahead, but that may have crashed, so there is no hurry
+			return nil
 		}
 		return c.Archive.bucket.Delete(ctx, c.Archive.path(name))
 	})
+	err = errors.Join(err, c.deleteAbandonedParts(ctx))
 	if err != nil {
 		c.hasErasures.Store(true)
 	}
@@ -128,8 +135,11 @@ func (a *Archive) eraseFrom(ctx context.Context, last place, list *storedv1.Eras
 	return nil
 }
 
+// A chooser returns those of some personal values that are to be removed.
+type chooser func([]*storedv1.CopiedRecord) (hashes, error)
+
 // rewritePersonal removes from a segment's personal values those that choose returns.
-func (a *Archive) rewritePersonal(ctx context.Context, p place, choose func([]*storedv1.CopiedRecord) (hashes, error)) error {
+func (a *Archive) rewritePersonal(ctx context.Context, p place, choose chooser) error {
 	for {
 		var personal storedv1.CopiedRecords
 		version, err := a.read(ctx, p.personalFile(), &personal)
@@ -159,8 +169,17 @@ func (c *Copier) eraseUnlisted(ctx context.Context, end position) error {
 	if err != nil || len(erasures) == 0 {
 		return err
 	}
-	for p := (place{end.copy, 1}); err == nil && p.segment <= end.segment; p = p.next() {
-		err = c.Archive.rewritePersonal(ctx, p, func(recs []*storedv1.CopiedRecord) (hashes, error) { return c.notInStore(ctx, recs) })
+	missing := func(recs []*storedv1.CopiedRecord) (hashes, error) { return c.notInStore(ctx, recs) }
+	if err := c.Archive.rewriteUpTo(ctx, end.place, missing); err != nil {
+		return err
+	}
+	return c.Archive.rewriteParts(ctx, end.copy, func(string) bool { return true }, missing)
+}
+
+// rewriteUpTo is [Archive.rewritePersonal] for all of a copy's segments, or of a load's parts.
+func (a *Archive) rewriteUpTo(ctx context.Context, last place, choose chooser) (err error) {
+	for p := last.at(1); err == nil && p.segment <= last.segment; p = p.next() {
+		err = a.rewritePersonal(ctx, p, choose)
 	}
 	return err
 }

@@ -66,7 +66,14 @@ func headsIn(key string) (before, after uint64) {
 
 // Purge writes down what it erases before it deletes that.
 func (j journaled) Purge(ctx context.Context, keys []string) error {
-	erasable := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !record.IsErasable(key) })
+	// Values that go together with their fact are those of an abandoned load. No segment has them, and its parts are deleted whole.
+	abandoned := map[string]bool{}
+	for _, key := range keys {
+		if strings.HasPrefix(key, record.FactPrefix) {
+			abandoned[record.PersonalKey(key)] = true
+		}
+	}
+	erasable := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !record.IsErasable(key) || abandoned[key] })
 	for some := range slices.Chunk(erasable, keysPerCall) {
 		if err := j.noteErased(ctx, some); err != nil {
 			return err
@@ -86,9 +93,17 @@ func (j journaled) noteErased(ctx context.Context, keys []string) error {
 	}
 	var erased storedv1.ErasedRecords
 	for i, rec := range recs {
-		if revisions[i] > 0 { // a fact that is only staged was never copied
-			hash := sha256.Sum256(rec.Body)
-			erased.Records = append(erased.Records, &storedv1.ErasedRecord{Revision: revisions[i], Hash: hash[:]})
+		hash := sha256.Sum256(rec.Body)
+		r := &storedv1.ErasedRecord{Revision: revisions[i], Hash: hash[:]}
+		if strings.HasPrefix(rec.Key, record.FactPrefix) { // even one that is only staged may have been copied ahead
+			commit, err := record.CommitOf(rec)
+			if err != nil {
+				return err
+			}
+			r.Load = strings.TrimPrefix(commit, record.CommitPrefix)
+		}
+		if r.GetRevision() > 0 || r.GetLoad() != "" {
+			erased.Records = append(erased.Records, r)
 		}
 	}
 	if len(erased.GetRecords()) == 0 {

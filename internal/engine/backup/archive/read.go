@@ -84,7 +84,7 @@ func (a *Archive) wholeEnd(ctx context.Context, last place) (position, error) {
 	} else if last.segment == 1 {
 		return position{}, nil
 	}
-	return a.readHeader(ctx, place{last.copy, last.segment - 1})
+	return a.readHeader(ctx, last.at(last.segment-1))
 }
 
 // EndAt leaves out the entries that were written after a time.
@@ -121,32 +121,58 @@ const readAhead = 8
 
 // segments yields the copy's segments with their personal values, and checks their entries against their checkpoints.
 // It adds the first Size entries to tree, and leaves out what comes after them in a segment's log.
+// Before a segment, it yields the parts that this names.
 func (c *Copy) segments(ctx context.Context, tree *ledger.Tree) iter.Seq2[*segment, error] {
 	return func(yield func(*segment, error) bool) {
-		for first := uint64(1); first <= c.last.segment; first += readAhead {
-			some, err := c.fetch(ctx, first, min(readAhead, c.last.segment+1-first))
+		for s, err := range c.archive.readUpTo(ctx, c.last) {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			for _, s := range some {
-				if err := c.follow(s, tree); !yield(s, err) || err != nil || tree.Size() == c.Size {
-					return
+			for _, load := range s.body.GetAhead() {
+				if load.GetRevision() > c.Size {
+					break
 				}
+				for part, err := range c.archive.readUpTo(ctx, place{c.Number, load.GetParts(), load.GetLoad()}) {
+					if !yield(part, err) || err != nil {
+						return
+					}
+				}
+			}
+			if err := c.follow(s, tree); !yield(s, err) || err != nil || tree.Size() == c.Size {
+				return
 			}
 		}
 		yield(nil, fmt.Errorf("the copy has %d entries, and should have %d", tree.Size(), c.Size))
 	}
 }
 
-func (c *Copy) fetch(ctx context.Context, first, count uint64) ([]*segment, error) {
+// readUpTo yields a copy's segments, or a load's parts, from the first on.
+func (a *Archive) readUpTo(ctx context.Context, last place) iter.Seq2[*segment, error] {
+	return func(yield func(*segment, error) bool) {
+		for first := uint64(1); first <= last.segment; first += readAhead {
+			some, err := a.fetch(ctx, last.at(first), min(readAhead, last.segment+1-first))
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, s := range some {
+				if !yield(s, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (a *Archive) fetch(ctx context.Context, first place, count uint64) ([]*segment, error) {
 	some := make([]*segment, count)
 	reads, ctx := errgroup.WithContext(ctx)
 	for i := range count {
 		reads.Go(func() error {
-			s, err := c.archive.readSegment(ctx, place{c.Number, first + i})
+			s, err := a.readSegment(ctx, first.at(first.segment+i))
 			if err == nil && s.header.GetHasPersonal() {
-				_, err = c.archive.read(ctx, s.personalFile(), &s.personal)
+				_, err = a.read(ctx, s.personalFile(), &s.personal)
 			}
 			some[i] = s
 			return err

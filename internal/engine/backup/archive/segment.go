@@ -35,15 +35,16 @@ func (a *Archive) readSegment(ctx context.Context, p place) (*segment, error) {
 // A builder fills the segment after another from the store, until it is full or has reached the head.
 type builder struct {
 	segment
-	store store.Store
-	room  int         // in bytes
-	whole ledger.Tree // as of the last whole commit that it has added, if any
+	archive *Archive
+	store   store.Store
+	room    int         // in bytes
+	whole   ledger.Tree // as of the last whole commit that it has added, if any
 }
 
-func newBuilder(s store.Store, after position, head ledger.Tree, room int) *builder {
+func newBuilder(a *Archive, s store.Store, after position, head ledger.Tree, room int) *builder {
 	h, root := proto.CloneOf(after.header), head.Root()
 	h.Format, h.StoreSize, h.StoreRoot = store.Format, head.Size(), root[:]
-	return &builder{segment: segment{position: position{after.next(), h}}, store: s, room: room}
+	return &builder{segment: segment{position: position{after.next(), h}}, archive: a, store: s, room: room}
 }
 
 func (b *builder) add(list *[]*storedv1.CopiedRecord, rec store.Record) {
@@ -179,11 +180,13 @@ func (b *builder) addLoad(ctx context.Context, rec store.Record) (hasRoom bool, 
 	load := e.GetLoad()
 	if load == nil {
 		return true, nil
+	} else if err := b.addAhead(ctx, e); err != nil {
+		return false, err
 	}
 	for ; b.header.GetChunks() < load.GetChunks(); b.header.Chunks++ {
 		if b.room <= 0 {
 			return false, nil
-		} else if err := b.addChunk(ctx, e, b.header.GetChunks()); err != nil {
+		} else if err := b.addChunk(ctx, load, b.header.GetChunks()); err != nil {
 			return false, err
 		}
 	}
@@ -195,10 +198,10 @@ func (b *builder) addLoad(ctx context.Context, rec store.Record) (hasRoom bool, 
 	return true, err
 }
 
-func (b *builder) addChunk(ctx context.Context, e *record.Entry, n uint32) error {
-	damaged := fmt.Errorf("a fact of revision %d is missing or altered; run precept verify", e.GetRevision())
+func (b *builder) addChunk(ctx context.Context, load *storedv1.Load, n uint32) error {
+	damaged := fmt.Errorf("a fact of the load %x is missing or altered; run precept verify", load.GetId())
 	var chunk storedv1.Chunk
-	found, err := b.store.Get(ctx, []string{record.ChunkKey(e.GetLoad().GetId(), n)})
+	found, err := b.store.Get(ctx, []string{record.ChunkKey(load.GetId(), n)})
 	if err != nil {
 		return err
 	} else if len(found) == 0 || record.Decode(found[0], &chunk) != nil {
@@ -207,7 +210,7 @@ func (b *builder) addChunk(ctx context.Context, e *record.Entry, n uint32) error
 	facts, err := b.store.Get(ctx, chunk.GetKeys())
 	if err != nil {
 		return err
-	} else if !slices.Equal(record.Chunk(e.GetLoad().GetId(), n, facts).Body, found[0].Body) {
+	} else if !slices.Equal(record.Chunk(load.GetId(), n, facts).Body, found[0].Body) {
 		return damaged
 	}
 	var sealed []string

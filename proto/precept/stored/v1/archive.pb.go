@@ -227,7 +227,9 @@ type Segment struct {
 	// Pointers. They may be of revisions that only a later segment has.
 	Pointers []*CopiedRecord `protobuf:"bytes,1,rep,name=pointers,proto3" json:"pointers,omitempty"`
 	// Entries in order. A load's chunks, facts and commit come before its entry.
-	Log           []*CopiedRecord `protobuf:"bytes,2,rep,name=log,proto3" json:"log,omitempty"`
+	Log []*CopiedRecord `protobuf:"bytes,2,rep,name=log,proto3" json:"log,omitempty"`
+	// The loads whose first chunks were copied ahead, and so are not in the log above.
+	Ahead         []*LoadAhead `protobuf:"bytes,3,rep,name=ahead,proto3" json:"ahead,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -276,6 +278,77 @@ func (x *Segment) GetLog() []*CopiedRecord {
 	return nil
 }
 
+func (x *Segment) GetAhead() []*LoadAhead {
+	if x != nil {
+		return x.Ahead
+	}
+	return nil
+}
+
+// LoadAhead names the parts that hold a large load's first chunks. A part has the form of a segment, with no entries.
+type LoadAhead struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The load's id, in hexadecimal.
+	Load string `protobuf:"bytes,1,opt,name=load,proto3" json:"load,omitempty"`
+	// The revision of its entry.
+	Revision uint64 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// How many parts there are.
+	Parts         uint64 `protobuf:"varint,3,opt,name=parts,proto3" json:"parts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LoadAhead) Reset() {
+	*x = LoadAhead{}
+	mi := &file_precept_stored_v1_archive_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LoadAhead) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LoadAhead) ProtoMessage() {}
+
+func (x *LoadAhead) ProtoReflect() protoreflect.Message {
+	mi := &file_precept_stored_v1_archive_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LoadAhead.ProtoReflect.Descriptor instead.
+func (*LoadAhead) Descriptor() ([]byte, []int) {
+	return file_precept_stored_v1_archive_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *LoadAhead) GetLoad() string {
+	if x != nil {
+		return x.Load
+	}
+	return ""
+}
+
+func (x *LoadAhead) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *LoadAhead) GetParts() uint64 {
+	if x != nil {
+		return x.Parts
+	}
+	return 0
+}
+
 // CopiedRecords is a list of records: a segment's personal values, the state of the webhooks, or the pointers of one commit.
 type CopiedRecords struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -287,7 +360,7 @@ type CopiedRecords struct {
 
 func (x *CopiedRecords) Reset() {
 	*x = CopiedRecords{}
-	mi := &file_precept_stored_v1_archive_proto_msgTypes[3]
+	mi := &file_precept_stored_v1_archive_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -299,7 +372,7 @@ func (x *CopiedRecords) String() string {
 func (*CopiedRecords) ProtoMessage() {}
 
 func (x *CopiedRecords) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_archive_proto_msgTypes[3]
+	mi := &file_precept_stored_v1_archive_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -312,7 +385,7 @@ func (x *CopiedRecords) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CopiedRecords.ProtoReflect.Descriptor instead.
 func (*CopiedRecords) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_archive_proto_rawDescGZIP(), []int{3}
+	return file_precept_stored_v1_archive_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *CopiedRecords) GetRecords() []*CopiedRecord {
@@ -337,7 +410,7 @@ type CopiedRecord struct {
 
 func (x *CopiedRecord) Reset() {
 	*x = CopiedRecord{}
-	mi := &file_precept_stored_v1_archive_proto_msgTypes[4]
+	mi := &file_precept_stored_v1_archive_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -349,7 +422,7 @@ func (x *CopiedRecord) String() string {
 func (*CopiedRecord) ProtoMessage() {}
 
 func (x *CopiedRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_archive_proto_msgTypes[4]
+	mi := &file_precept_stored_v1_archive_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -362,7 +435,7 @@ func (x *CopiedRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CopiedRecord.ProtoReflect.Descriptor instead.
 func (*CopiedRecord) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_archive_proto_rawDescGZIP(), []int{4}
+	return file_precept_stored_v1_archive_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *CopiedRecord) GetKey() string {
@@ -397,7 +470,7 @@ type ErasedRecords struct {
 
 func (x *ErasedRecords) Reset() {
 	*x = ErasedRecords{}
-	mi := &file_precept_stored_v1_archive_proto_msgTypes[5]
+	mi := &file_precept_stored_v1_archive_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -409,7 +482,7 @@ func (x *ErasedRecords) String() string {
 func (*ErasedRecords) ProtoMessage() {}
 
 func (x *ErasedRecords) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_archive_proto_msgTypes[5]
+	mi := &file_precept_stored_v1_archive_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -422,7 +495,7 @@ func (x *ErasedRecords) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ErasedRecords.ProtoReflect.Descriptor instead.
 func (*ErasedRecords) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_archive_proto_rawDescGZIP(), []int{5}
+	return file_precept_stored_v1_archive_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ErasedRecords) GetRecords() []*ErasedRecord {
@@ -435,17 +508,19 @@ func (x *ErasedRecords) GetRecords() []*ErasedRecord {
 // ErasedRecord identifies an erased record, and reveals nothing of it.
 type ErasedRecord struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The revision of its entry, or of its load.
+	// The revision of its entry, or of its load. Zero for a load that was only staged.
 	Revision uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
 	// The SHA-256 of its body. The body of personal values has their salts.
-	Hash          []byte `protobuf:"bytes,2,opt,name=hash,proto3" json:"hash,omitempty"`
+	Hash []byte `protobuf:"bytes,2,opt,name=hash,proto3" json:"hash,omitempty"`
+	// For a fact's personal values, the id of its load, in hexadecimal.
+	Load          string `protobuf:"bytes,3,opt,name=load,proto3" json:"load,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ErasedRecord) Reset() {
 	*x = ErasedRecord{}
-	mi := &file_precept_stored_v1_archive_proto_msgTypes[6]
+	mi := &file_precept_stored_v1_archive_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -457,7 +532,7 @@ func (x *ErasedRecord) String() string {
 func (*ErasedRecord) ProtoMessage() {}
 
 func (x *ErasedRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_precept_stored_v1_archive_proto_msgTypes[6]
+	mi := &file_precept_stored_v1_archive_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -470,7 +545,7 @@ func (x *ErasedRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ErasedRecord.ProtoReflect.Descriptor instead.
 func (*ErasedRecord) Descriptor() ([]byte, []int) {
-	return file_precept_stored_v1_archive_proto_rawDescGZIP(), []int{6}
+	return file_precept_stored_v1_archive_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ErasedRecord) GetRevision() uint64 {
@@ -485,6 +560,13 @@ func (x *ErasedRecord) GetHash() []byte {
 		return x.Hash
 	}
 	return nil
+}
+
+func (x *ErasedRecord) GetLoad() string {
+	if x != nil {
+		return x.Load
+	}
+	return ""
 }
 
 var File_precept_stored_v1_archive_proto protoreflect.FileDescriptor
@@ -513,10 +595,15 @@ const file_precept_stored_v1_archive_proto_rawDesc = "" +
 	"\rbegan_at_size\x18\f \x01(\x04R\vbeganAtSize\"@\n" +
 	"\rPointerSearch\x12\x14\n" +
 	"\x05until\x18\x01 \x01(\x04R\x05until\x12\x19\n" +
-	"\bfrom_key\x18\x02 \x01(\tR\afromKey\"y\n" +
+	"\bfrom_key\x18\x02 \x01(\tR\afromKey\"\xad\x01\n" +
 	"\aSegment\x12;\n" +
 	"\bpointers\x18\x01 \x03(\v2\x1f.precept.stored.v1.CopiedRecordR\bpointers\x121\n" +
-	"\x03log\x18\x02 \x03(\v2\x1f.precept.stored.v1.CopiedRecordR\x03log\"J\n" +
+	"\x03log\x18\x02 \x03(\v2\x1f.precept.stored.v1.CopiedRecordR\x03log\x122\n" +
+	"\x05ahead\x18\x03 \x03(\v2\x1c.precept.stored.v1.LoadAheadR\x05ahead\"Q\n" +
+	"\tLoadAhead\x12\x12\n" +
+	"\x04load\x18\x01 \x01(\tR\x04load\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\x04R\brevision\x12\x14\n" +
+	"\x05parts\x18\x03 \x01(\x04R\x05parts\"J\n" +
 	"\rCopiedRecords\x129\n" +
 	"\arecords\x18\x01 \x03(\v2\x1f.precept.stored.v1.CopiedRecordR\arecords\"J\n" +
 	"\fCopiedRecord\x12\x10\n" +
@@ -524,10 +611,11 @@ const file_precept_stored_v1_archive_proto_rawDesc = "" +
 	"\x05label\x18\x02 \x01(\tR\x05label\x12\x12\n" +
 	"\x04body\x18\x03 \x01(\fR\x04body\"J\n" +
 	"\rErasedRecords\x129\n" +
-	"\arecords\x18\x01 \x03(\v2\x1f.precept.stored.v1.ErasedRecordR\arecords\">\n" +
+	"\arecords\x18\x01 \x03(\v2\x1f.precept.stored.v1.ErasedRecordR\arecords\"R\n" +
 	"\fErasedRecord\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12\x12\n" +
-	"\x04hash\x18\x02 \x01(\fR\x04hashBCZAgithub.com/precept-graph/precept/proto/precept/stored/v1;storedv1b\x06proto3"
+	"\x04hash\x18\x02 \x01(\fR\x04hash\x12\x12\n" +
+	"\x04load\x18\x03 \x01(\tR\x04loadBCZAgithub.com/precept-graph/precept/proto/precept/stored/v1;storedv1b\x06proto3"
 
 var (
 	file_precept_stored_v1_archive_proto_rawDescOnce sync.Once
@@ -541,27 +629,29 @@ func file_precept_stored_v1_archive_proto_rawDescGZIP() []byte {
 	return file_precept_stored_v1_archive_proto_rawDescData
 }
 
-var file_precept_stored_v1_archive_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_precept_stored_v1_archive_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_precept_stored_v1_archive_proto_goTypes = []any{
 	(*SegmentHeader)(nil), // 0: precept.stored.v1.SegmentHeader
 	(*PointerSearch)(nil), // 1: precept.stored.v1.PointerSearch
 	(*Segment)(nil),       // 2: precept.stored.v1.Segment
-	(*CopiedRecords)(nil), // 3: precept.stored.v1.CopiedRecords
-	(*CopiedRecord)(nil),  // 4: precept.stored.v1.CopiedRecord
-	(*ErasedRecords)(nil), // 5: precept.stored.v1.ErasedRecords
-	(*ErasedRecord)(nil),  // 6: precept.stored.v1.ErasedRecord
+	(*LoadAhead)(nil),     // 3: precept.stored.v1.LoadAhead
+	(*CopiedRecords)(nil), // 4: precept.stored.v1.CopiedRecords
+	(*CopiedRecord)(nil),  // 5: precept.stored.v1.CopiedRecord
+	(*ErasedRecords)(nil), // 6: precept.stored.v1.ErasedRecords
+	(*ErasedRecord)(nil),  // 7: precept.stored.v1.ErasedRecord
 }
 var file_precept_stored_v1_archive_proto_depIdxs = []int32{
 	1, // 0: precept.stored.v1.SegmentHeader.search:type_name -> precept.stored.v1.PointerSearch
-	4, // 1: precept.stored.v1.Segment.pointers:type_name -> precept.stored.v1.CopiedRecord
-	4, // 2: precept.stored.v1.Segment.log:type_name -> precept.stored.v1.CopiedRecord
-	4, // 3: precept.stored.v1.CopiedRecords.records:type_name -> precept.stored.v1.CopiedRecord
-	6, // 4: precept.stored.v1.ErasedRecords.records:type_name -> precept.stored.v1.ErasedRecord
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	5, // 1: precept.stored.v1.Segment.pointers:type_name -> precept.stored.v1.CopiedRecord
+	5, // 2: precept.stored.v1.Segment.log:type_name -> precept.stored.v1.CopiedRecord
+	3, // 3: precept.stored.v1.Segment.ahead:type_name -> precept.stored.v1.LoadAhead
+	5, // 4: precept.stored.v1.CopiedRecords.records:type_name -> precept.stored.v1.CopiedRecord
+	7, // 5: precept.stored.v1.ErasedRecords.records:type_name -> precept.stored.v1.ErasedRecord
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_precept_stored_v1_archive_proto_init() }
@@ -575,7 +665,7 @@ func file_precept_stored_v1_archive_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_precept_stored_v1_archive_proto_rawDesc), len(file_precept_stored_v1_archive_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
