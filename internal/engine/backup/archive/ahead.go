@@ -103,8 +103,7 @@ func (c *Copier) eraseFromParts(ctx context.Context, list *storedv1.ErasedRecord
 	}
 	copies, err := c.Archive.numbersIn(ctx, copiesFolder)
 	for i := 0; err == nil && i < len(copies); i++ {
-		err = c.Archive.rewriteParts(ctx, copies[i], func(load string) bool { return loads[load] },
-			func([]*storedv1.CopiedRecord) (hashes, error) { return erased, nil })
+		err = c.Archive.rewriteParts(ctx, copies[i], func(load string) bool { return loads[load] }, erased.choose)
 	}
 	return len(staged) > 0, err
 }

@@ -223,10 +223,13 @@ func (c *Copier) checkEnd(ctx context.Context) error {
 // copyLog returns once the copy has all that the store had when it was called.
 func (c *Copier) copyLog(ctx context.Context) error {
 	err := c.catchUp(ctx)
-	if errors.Is(err, errReplaced) {
-		c.halt(fmt.Errorf("%w; %s", err, retireAdvice))
-	} else if errors.Is(err, store.ErrLostEntries) {
-		c.halt(fmt.Errorf("%w; %s", err, restoreAdvice))
+	if errors.Is(err, store.ErrLostEntries) {
+		advice := restoreAdvice
+		if errors.Is(err, errReplaced) {
+			advice = retireAdvice
+		}
+		c.halt(fmt.Errorf("%w; %s", err, advice))
+		c.stop() // the erasures too, since this store cannot tell when one is done
 	}
 	if err != nil {
 		return err

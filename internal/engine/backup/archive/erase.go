@@ -12,7 +12,6 @@ import (
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/backup/bucket"
-	"github.com/precept-graph/precept/internal/engine/internal/logread"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -34,6 +33,9 @@ func (h hashes) add(list *storedv1.ErasedRecords) {
 func (h hashes) has(r *storedv1.CopiedRecord) bool {
 	return len(h) > 0 && h[sha256.Sum256(r.GetBody())]
 }
+
+// choose is the [chooser] of the set.
+func (h hashes) choose(place, []*storedv1.CopiedRecord) (hashes, error) { return h, nil }
 
 func (c *Copier) sendErasures(ctx context.Context) error {
 	return drain(ctx, c.store, store.Prefix(record.ErasureJournalPrefix), func(rec store.Record) error {
@@ -127,7 +129,7 @@ func (a *Archive) eraseFrom(ctx context.Context, last place, list *storedv1.Eras
 				return err
 			}
 			at = next
-			if err := a.rewritePersonal(ctx, at.place, func([]*storedv1.CopiedRecord) (hashes, error) { return erased, nil }); err != nil {
+			if err := a.rewritePersonal(ctx, at.place, erased.choose); err != nil {
 				return err
 			}
 		}
@@ -136,7 +138,7 @@ func (a *Archive) eraseFrom(ctx context.Context, last place, list *storedv1.Eras
 }
 
 // A chooser returns those of some personal values that are to be removed.
-type chooser func([]*storedv1.CopiedRecord) (hashes, error)
+type chooser func(place, []*storedv1.CopiedRecord) (hashes, error)
 
 // rewritePersonal removes from a segment's personal values those that choose returns.
 func (a *Archive) rewritePersonal(ctx context.Context, p place, choose chooser) error {
@@ -148,7 +150,7 @@ func (a *Archive) rewritePersonal(ctx context.Context, p place, choose chooser) 
 		} else if err != nil {
 			return err
 		}
-		erased, err := choose(personal.GetRecords())
+		erased, err := choose(p, personal.GetRecords())
 		if err == nil && slices.ContainsFunc(personal.GetRecords(), erased.has) {
 			personal.Records = slices.DeleteFunc(personal.Records, erased.has)
 			err = a.replace(ctx, p.personalFile(), version, &personal)
@@ -161,44 +163,10 @@ func (a *Archive) rewritePersonal(ctx context.Context, p place, choose chooser) 
 	}
 }
 
-// eraseUnlisted is for entries after end that were written with no journal. If one is an erasure,
-// nothing lists what it deleted, so all the copy's personal values are compared with the store's.
-func (c *Copier) eraseUnlisted(ctx context.Context, end position) error {
-	after := store.Range{From: record.Order(end.header.GetRevision() + 1), Limit: 1}
-	erasures, err := logread.Collect(c.store.Linked(ctx, record.LinkErases, record.TenantTarget, after))
-	if err != nil || len(erasures) == 0 {
-		return err
-	}
-	missing := func(recs []*storedv1.CopiedRecord) (hashes, error) { return c.notInStore(ctx, recs) }
-	if err := c.Archive.rewriteUpTo(ctx, end.place, missing); err != nil {
-		return err
-	}
-	return c.Archive.rewriteParts(ctx, end.copy, func(string) bool { return true }, missing)
-}
-
 // rewriteUpTo is [Archive.rewritePersonal] for all of a copy's segments, or of a load's parts.
 func (a *Archive) rewriteUpTo(ctx context.Context, last place, choose chooser) (err error) {
 	for p := last.at(1); err == nil && p.segment <= last.segment; p = p.next() {
 		err = a.rewritePersonal(ctx, p, choose)
 	}
 	return err
-}
-
-func (c *Copier) notInStore(ctx context.Context, all []*storedv1.CopiedRecord) (hashes, error) {
-	missing := hashes{}
-	for recs := range slices.Chunk(all, keysPerCall) {
-		var keys []string
-		for _, r := range recs {
-			keys = append(keys, r.GetKey())
-			missing[sha256.Sum256(r.GetBody())] = true
-		}
-		found, err := c.store.Get(ctx, keys)
-		if err != nil {
-			return nil, err
-		}
-		for _, rec := range found {
-			delete(missing, sha256.Sum256(rec.Body))
-		}
-	}
-	return missing, nil
 }

@@ -80,6 +80,22 @@ func TestRetentionReachesTheCopy(t *testing.T) {
 	s.wantErased(tt)
 }
 
+func TestAnErasureWithoutACopyReachesWhatAnOldCopyShares(t *testing.T) {
+	s := newSite(t)
+	old := trade(s.serve(NewStore(t), monday), 0)
+	old.SetClock(tuesday)
+	old.Facts(Order(9))
+	old.Expect(Refund(9, 101), Deny, "Buyer 9")
+	sync(t, old)
+	to, _ := s.restore(0, monday, wednesday)
+	eraseAda(t, Open(t, to, wednesday).Resume())
+	sync(t, s.serve(to, wednesday))
+
+	eraseAda(t, Open(t, old.Store, wednesday))
+	fromOld, size := s.restore(1, "", thursday)
+	wantSame(t, contents(t, fromOld, size), contents(t, old.Store, size))
+}
+
 func TestASlowReplicaCannotUndoAnErasure(t *testing.T) {
 	for _, file := range []string{"segments", "personal"} {
 		s := newSite(t)
