@@ -50,6 +50,10 @@ func TestNeo4jWarmBatchCostsTheSameRoundTripsAtAnySize(t *testing.T) {
 		keys, others bool
 		want         int
 	}{{false, false, 4}, {true, false, 5}, {false, true, 6}, {true, true, 7}} {
+		if c.others { // a replica reads the head before it locks only once it has met another writer
+			other.Expect(tenanttest.Refund(0, 1), tenanttest.Allow)
+			tt.Expect(tenanttest.Refund(0, 1), tenanttest.Allow)
+		}
 		for _, size := range []int{200, 1} { // the first try of the first warms the cache
 			got := trips(t, proxy, tt, func(int) (batch []*preceptv1.ValidateActionRequest) {
 				if c.others {
