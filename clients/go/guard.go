@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -164,7 +165,11 @@ func (c *Client) Report(ctx context.Context, decisionID string, o Outcome) error
 	if o.Result != nil {
 		req.ResultDigest = digest(o.Result)
 	}
-	res, err := send(ctx, c, 0, preceptv1.NewDecisionServiceClient(c.executor()).ReportOutcome, req)
+	return c.report(ctx, c.executor(), req)
+}
+
+func (c *Client) report(ctx context.Context, as grpc.ClientConnInterface, req *preceptv1.ReportOutcomeRequest) error {
+	res, err := send(ctx, c, 0, preceptv1.NewDecisionServiceClient(as).ReportOutcome, req)
 	if err == nil && res.GetOutcome() == nil {
 		return errors.New("the answer is not an outcome")
 	}

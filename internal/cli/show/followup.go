@@ -84,7 +84,7 @@ func Outcome(o *preceptv1.Outcome) string {
 		return fmt.Sprintf("%s · revision %d", strings.Join(parts, " · "), o.GetRevision())
 	}
 	parts := slices.Concat([]string{outcomeStatus(o) + " at " + formatTime(o.GetAt())},
-		labelled("record", o.GetRecord()), labelled("cost", o.GetCost()), labelled("digest", o.GetResultDigest()),
+		labelled("ended:", o.GetEnding()), labelled("record", o.GetRecord()), labelled("cost", o.GetCost()), labelled("digest", o.GetResultDigest()),
 		labelled("reported by", o.GetReportedBy()))
 	text := fmt.Sprintf("%s · revision %d", strings.Join(parts, " · "), o.GetRevision())
 	if o.GetStatus() != preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED {

@@ -153,7 +153,7 @@ func Outcome(e *record.Entry) *preceptv1.Outcome {
 	s := e.GetSettlement()
 	return &preceptv1.Outcome{
 		Status: preceptv1.OutcomeStatus(s.GetStatus()), ReportedBy: e.GetActor(), At: timestampOf(value.Instant(s.GetAt())),
-		ResultDigest: s.GetDigest(), Cost: s.GetCost(), Record: s.GetRecord(), Revision: e.GetRevision(),
+		ResultDigest: s.GetDigest(), Cost: s.GetCost(), Record: s.GetRecord(), Ending: s.GetEnding(), Revision: e.GetRevision(),
 	}
 }
 

@@ -136,7 +136,7 @@ func (w *Writer) reportAgain(ctx context.Context, by *access.Identity, allow *re
 		digest, cost = cmp.Or(digest, first.GetDigest()), cmp.Or(cost, first.GetCost())
 	}
 	switch {
-	case digest != first.GetDigest() || cost != first.GetCost():
+	case digest != first.GetDigest() || cost != first.GetCost() || s.GetEnding() != "" && s.GetEnding() != first.GetEnding():
 		return nil, changedReport(revision)
 	case s.GetRecord() == first.GetRecord():
 		return e, nil
@@ -190,7 +190,7 @@ func undoneIsFinal(allow *record.Entry) error {
 }
 
 func changedReport(revision uint64) error {
-	return fmt.Errorf("%w: that outcome was reported at revision %d with another digest, cost or record, and a report never changes; "+
+	return fmt.Errorf("%w: that outcome was reported at revision %d with another ending, digest, cost or record, and a report never changes; "+
 		"only a missing record can be added", ErrConflict, revision)
 }
 

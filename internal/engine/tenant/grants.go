@@ -80,7 +80,7 @@ func (t *Tenant) RevokeGrant(ctx context.Context, caller *Caller, req *preceptv1
 }
 
 // WhoAmI returns the caller's rights.
-func (t *Tenant) WhoAmI(ctx context.Context, caller *Caller, _ *preceptv1.WhoAmIRequest) (*preceptv1.WhoAmIResponse, error) {
+func (t *Tenant) WhoAmI(ctx context.Context, caller *Caller, req *preceptv1.WhoAmIRequest) (*preceptv1.WhoAmIResponse, error) {
 	g := rightsOf(caller.Token)
 	if len(caller.Grants) > 0 {
 		g.Id = caller.Grants[0]
@@ -89,6 +89,9 @@ func (t *Tenant) WhoAmI(ctx context.Context, caller *Caller, _ *preceptv1.WhoAmI
 	res := &preceptv1.WhoAmIResponse{Grant: g, Tenant: t.Name(), Actions: actions, Issuers: t.writer.Access.Issuers()}
 	if e := t.writer.Access.Session(caller.Session, t.ledger.Now()); e != nil {
 		res.Session = t.sessionsOf(ctx, e)[0]
+	}
+	if req.GetAction() != "" {
+		res.StopReason = new(t.stopReason(caller, req.GetAction()))
 	}
 	return res, nil
 }

@@ -18,7 +18,7 @@ var methods = byName(
 	rpc((*Tenant).ValidatePlan, rechecksCaller|openAfterRestore, access.Agent),
 	rpc((*Tenant).ListOptions, Bulk, access.Agent, access.Analyst),
 	rpc((*Tenant).Redeem, rechecksCaller|openAfterRestore, access.Executor),
-	rpc((*Tenant).ReportOutcome, rechecksCaller, access.Executor, access.Reviewer),
+	rpc((*Tenant).ReportOutcome, rechecksCaller, access.Executor, access.Reviewer, access.Agent), // an agent only for its sandbox
 
 	rpc((*Tenant).UploadChunk, plain, access.Ingester, access.Author),
 	rpc((*Tenant).LoadFacts, Bulk, access.Ingester),

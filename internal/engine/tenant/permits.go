@@ -48,6 +48,12 @@ func (t *Tenant) Redeem(ctx context.Context, caller *Caller, req *preceptv1.Rede
 
 // ReportOutcome records what became of an ALLOW.
 func (t *Tenant) ReportOutcome(ctx context.Context, caller *Caller, req *preceptv1.ReportOutcomeRequest) (*preceptv1.ReportOutcomeResponse, error) {
+	byAgent := !caller.Is(access.Executor, access.Reviewer)
+	if byAgent {
+		if err := t.checkEndsOwnSandbox(ctx, caller, req); err != nil {
+			return nil, cmp.Or(t.checkInForce(ctx, caller), err)
+		}
+	}
 	s, err := settlementOf(req)
 	at, timeErr := instantOf("at", req.GetAt())
 	if err = cmp.Or(err, timeErr); err != nil {
@@ -56,7 +62,7 @@ func (t *Tenant) ReportOutcome(ctx context.Context, caller *Caller, req *precept
 	e, err := t.findSummary(ctx, req.GetDecisionId())
 	if err != nil {
 		return nil, err
-	} else if !mayReport(caller, e.GetDecision()) {
+	} else if !byAgent && !mayReport(caller, e.GetDecision()) {
 		err := fmt.Errorf("%w: a reviewer reports only on what their own approval allowed; use an executor's token", access.ErrForbidden)
 		return nil, cmp.Or(t.checkInForce(ctx, caller), err)
 	}
@@ -72,8 +78,10 @@ func mayReport(caller *Caller, d *storedv1.Decision) bool {
 }
 
 func settlementOf(req *preceptv1.ReportOutcomeRequest) (*storedv1.Settlement, error) {
-	const maxDigest = 200
-	s := &storedv1.Settlement{Status: storedv1.OutcomeStatus(req.GetStatus()), Digest: req.GetResultDigest(), Record: req.GetRecord()}
+	const maxDigest, maxEnding = 200, 100
+	s := &storedv1.Settlement{
+		Status: storedv1.OutcomeStatus(req.GetStatus()), Digest: req.GetResultDigest(), Record: req.GetRecord(), Ending: req.GetEnding(),
+	}
 	switch {
 	case s.GetStatus() < storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED || s.GetStatus() > storedv1.OutcomeStatus_OUTCOME_STATUS_UNDONE:
 		return nil, input.Errorf("status: give OUTCOME_STATUS_SUCCEEDED, OUTCOME_STATUS_FAILED or OUTCOME_STATUS_UNDONE")
@@ -83,6 +91,8 @@ func settlementOf(req *preceptv1.ReportOutcomeRequest) (*storedv1.Settlement, er
 		return nil, input.Errorf("record: %v", schema.CheckID(s.GetRecord()))
 	case s.GetRecord() != "" && s.GetStatus() != storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED:
 		return nil, input.Errorf("record: only a success produces one; leave it out")
+	case len(s.GetEnding()) > maxEnding || strings.ContainsFunc(s.GetEnding(), func(r rune) bool { return r < ' ' || r > '~' }):
+		return nil, input.Errorf(`ending: give at most %d bytes of printable ASCII, such as "exit code 0"`, maxEnding)
 	case req.GetCost() == "":
 		return s, nil
 	}

@@ -1156,9 +1156,11 @@ func (x *GetAccessResponse) GetSessions() []*Session {
 	return nil
 }
 
-// WhoAmIRequest is empty.
+// WhoAmIRequest asks about the caller.
 type WhoAmIRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An action, to learn whether a kill switch stops the caller from taking it.
+	Action        string `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1193,6 +1195,13 @@ func (*WhoAmIRequest) Descriptor() ([]byte, []int) {
 	return file_precept_v1_access_proto_rawDescGZIP(), []int{15}
 }
 
+func (x *WhoAmIRequest) GetAction() string {
+	if x != nil {
+		return x.Action
+	}
+	return ""
+}
+
 // WhoAmIResponse is the caller.
 type WhoAmIResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1205,7 +1214,10 @@ type WhoAmIResponse struct {
 	// The OIDC providers whose tokens its tenant takes, in order.
 	Issuers []string `protobuf:"bytes,4,rep,name=issuers,proto3" json:"issuers,omitempty"`
 	// Its session, if its token is a session's.
-	Session       *Session `protobuf:"bytes,5,opt,name=session,proto3" json:"session,omitempty"`
+	Session *Session `protobuf:"bytes,5,opt,name=session,proto3" json:"session,omitempty"`
+	// Present where the request names an action: which kill switch stops it for the caller, or empty if none does.
+	// For a task credential, any stop since it was made counts, even one that has been lifted.
+	StopReason    *string `protobuf:"bytes,6,opt,name=stop_reason,json=stopReason,proto3,oneof" json:"stop_reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1273,6 +1285,13 @@ func (x *WhoAmIResponse) GetSession() *Session {
 		return x.Session
 	}
 	return nil
+}
+
+func (x *WhoAmIResponse) GetStopReason() string {
+	if x != nil && x.StopReason != nil {
+		return *x.StopReason
+	}
+	return ""
 }
 
 // Switch is a kill switch.
@@ -2128,14 +2147,18 @@ const file_precept_v1_access_proto_rawDesc = "" +
 	"\aissuers\x18\x03 \x03(\v2\x12.precept.v1.IssuerR\aissuers\x12/\n" +
 	"\bwebhooks\x18\x04 \x03(\v2\x13.precept.v1.WebhookR\bwebhooks\x123\n" +
 	"\bobserved\x18\x05 \x03(\v2\x17.precept.v1.ObservationR\bobserved\x12/\n" +
-	"\bsessions\x18\x06 \x03(\v2\x13.precept.v1.SessionR\bsessions\"\x0f\n" +
-	"\rWhoAmIRequest\"\xb4\x01\n" +
+	"\bsessions\x18\x06 \x03(\v2\x13.precept.v1.SessionR\bsessions\"'\n" +
+	"\rWhoAmIRequest\x12\x16\n" +
+	"\x06action\x18\x01 \x01(\tR\x06action\"\xea\x01\n" +
 	"\x0eWhoAmIResponse\x12'\n" +
 	"\x05grant\x18\x01 \x01(\v2\x11.precept.v1.GrantR\x05grant\x12\x16\n" +
 	"\x06tenant\x18\x02 \x01(\tR\x06tenant\x12\x18\n" +
 	"\aactions\x18\x03 \x03(\tR\aactions\x12\x18\n" +
 	"\aissuers\x18\x04 \x03(\tR\aissuers\x12-\n" +
-	"\asession\x18\x05 \x01(\v2\x13.precept.v1.SessionR\asession\"\xaa\x01\n" +
+	"\asession\x18\x05 \x01(\v2\x13.precept.v1.SessionR\asession\x12$\n" +
+	"\vstop_reason\x18\x06 \x01(\tH\x00R\n" +
+	"stopReason\x88\x01\x01B\x0e\n" +
+	"\f_stop_reason\"\xaa\x01\n" +
 	"\x06Switch\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06target\x18\x02 \x01(\tR\x06target\x12\x12\n" +
@@ -2316,6 +2339,7 @@ func file_precept_v1_access_proto_init() {
 		return
 	}
 	file_precept_v1_webhook_proto_init()
+	file_precept_v1_access_proto_msgTypes[16].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -1086,7 +1086,9 @@ type ReportOutcomeRequest struct {
 	// a success that was reported without one, report SUCCEEDED again with it.
 	Record string `protobuf:"bytes,5,opt,name=record,proto3" json:"record,omitempty"`
 	// When it happened. The default is now.
-	At            *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=at,proto3" json:"at,omitempty"`
+	At *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=at,proto3" json:"at,omitempty"`
+	// How a sandbox ended, such as "exit code 0". At most 100 bytes of printable ASCII. It may not be personal.
+	Ending        string `protobuf:"bytes,7,opt,name=ending,proto3" json:"ending,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1163,6 +1165,13 @@ func (x *ReportOutcomeRequest) GetAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *ReportOutcomeRequest) GetEnding() string {
+	if x != nil {
+		return x.Ending
+	}
+	return ""
+}
+
 // ReportOutcomeResponse reports an outcome.
 type ReportOutcomeResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1227,7 +1236,9 @@ type Outcome struct {
 	// Its position in the tenant's log.
 	Revision uint64 `protobuf:"varint,7,opt,name=revision,proto3" json:"revision,omitempty"`
 	// In a decision's outcomes: this is no second success, and only adds its record to the one before it.
-	AddsRecord    bool `protobuf:"varint,8,opt,name=adds_record,json=addsRecord,proto3" json:"adds_record,omitempty"`
+	AddsRecord bool `protobuf:"varint,8,opt,name=adds_record,json=addsRecord,proto3" json:"adds_record,omitempty"`
+	// How a sandbox ended.
+	Ending        string `protobuf:"bytes,9,opt,name=ending,proto3" json:"ending,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1316,6 +1327,13 @@ func (x *Outcome) GetAddsRecord() bool {
 		return x.AddsRecord
 	}
 	return false
+}
+
+func (x *Outcome) GetEnding() string {
+	if x != nil {
+		return x.Ending
+	}
+	return ""
 }
 
 // ValidateActionsRequest is a list of proposed actions.
@@ -2181,7 +2199,7 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\vobligations\x18\x05 \x03(\v2\x16.precept.v1.ObligationR\vobligations\x12,\n" +
 	"\x12permit_decision_id\x18\x06 \x01(\tR\x10permitDecisionId\x12\x1a\n" +
 	"\brepeated\x18\a \x01(\bR\brepeated\x123\n" +
-	"\texecution\x18\b \x01(\v2\x15.precept.v1.ExecutionR\texecution\"\xe7\x01\n" +
+	"\texecution\x18\b \x01(\v2\x15.precept.v1.ExecutionR\texecution\"\xff\x01\n" +
 	"\x14ReportOutcomeRequest\x12\x1f\n" +
 	"\vdecision_id\x18\x01 \x01(\tR\n" +
 	"decisionId\x121\n" +
@@ -2189,9 +2207,10 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\rresult_digest\x18\x03 \x01(\tR\fresultDigest\x12\x12\n" +
 	"\x04cost\x18\x04 \x01(\tR\x04cost\x12\x16\n" +
 	"\x06record\x18\x05 \x01(\tR\x06record\x12*\n" +
-	"\x02at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\"F\n" +
+	"\x02at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x12\x16\n" +
+	"\x06ending\x18\a \x01(\tR\x06ending\"F\n" +
 	"\x15ReportOutcomeResponse\x12-\n" +
-	"\aoutcome\x18\x01 \x01(\v2\x13.precept.v1.OutcomeR\aoutcome\"\x97\x02\n" +
+	"\aoutcome\x18\x01 \x01(\v2\x13.precept.v1.OutcomeR\aoutcome\"\xaf\x02\n" +
 	"\aOutcome\x121\n" +
 	"\x06status\x18\x01 \x01(\x0e2\x19.precept.v1.OutcomeStatusR\x06status\x12\x1f\n" +
 	"\vreported_by\x18\x02 \x01(\tR\n" +
@@ -2202,7 +2221,8 @@ const file_precept_v1_decision_proto_rawDesc = "" +
 	"\x06record\x18\x06 \x01(\tR\x06record\x12\x1a\n" +
 	"\brevision\x18\a \x01(\x04R\brevision\x12\x1f\n" +
 	"\vadds_record\x18\b \x01(\bR\n" +
-	"addsRecord\"W\n" +
+	"addsRecord\x12\x16\n" +
+	"\x06ending\x18\t \x01(\tR\x06ending\"W\n" +
 	"\x16ValidateActionsRequest\x12=\n" +
 	"\brequests\x18\x01 \x03(\v2!.precept.v1.ValidateActionRequestR\brequests\"U\n" +
 	"\x17ValidateActionsResponse\x12:\n" +

@@ -108,7 +108,9 @@ type Settlement struct {
 	// The fields that the ALLOW changes.
 	Changed []*ChangedField `protobuf:"bytes,9,rep,name=changed,proto3" json:"changed,omitempty"`
 	// Its time is taken as stated, even where its entry is later. Only a pack's tests, which ask about any date, set it.
-	TimeAsStated  bool `protobuf:"varint,10,opt,name=time_as_stated,json=timeAsStated,proto3" json:"time_as_stated,omitempty"`
+	TimeAsStated bool `protobuf:"varint,10,opt,name=time_as_stated,json=timeAsStated,proto3" json:"time_as_stated,omitempty"`
+	// How a sandbox ended, such as "exit code 0".
+	Ending        string `protobuf:"bytes,11,opt,name=ending,proto3" json:"ending,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -211,6 +213,13 @@ func (x *Settlement) GetTimeAsStated() bool {
 		return x.TimeAsStated
 	}
 	return false
+}
+
+func (x *Settlement) GetEnding() string {
+	if x != nil {
+		return x.Ending
+	}
+	return ""
 }
 
 // Vote is an answer to a REVIEW: a reviewer's own, or the principal's as a confirmer relays it.
@@ -344,7 +353,7 @@ var File_precept_stored_v1_settlement_proto protoreflect.FileDescriptor
 
 const file_precept_stored_v1_settlement_proto_rawDesc = "" +
 	"\n" +
-	"\"precept/stored/v1/settlement.proto\x12\x11precept.stored.v1\x1a\x1eprecept/stored/v1/change.proto\"\xc5\x02\n" +
+	"\"precept/stored/v1/settlement.proto\x12\x11precept.stored.v1\x1a\x1eprecept/stored/v1/change.proto\"\xdd\x02\n" +
 	"\n" +
 	"Settlement\x12\x1a\n" +
 	"\bdecision\x18\x01 \x01(\x04R\bdecision\x12\x16\n" +
@@ -357,7 +366,8 @@ const file_precept_stored_v1_settlement_proto_rawDesc = "" +
 	"\x06record\x18\b \x01(\tR\x06record\x129\n" +
 	"\achanged\x18\t \x03(\v2\x1f.precept.stored.v1.ChangedFieldR\achanged\x12$\n" +
 	"\x0etime_as_stated\x18\n" +
-	" \x01(\bR\ftimeAsStated\"\x93\x02\n" +
+	" \x01(\bR\ftimeAsStated\x12\x16\n" +
+	"\x06ending\x18\v \x01(\tR\x06ending\"\x93\x02\n" +
 	"\x04Vote\x12\x1a\n" +
 	"\bdecision\x18\x01 \x01(\x04R\bdecision\x12\x1a\n" +
 	"\bapproves\x18\x02 \x01(\bR\bapproves\x12\x16\n" +
