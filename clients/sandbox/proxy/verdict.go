@@ -1,0 +1,136 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	lru "github.com/hashicorp/golang-lru/v2"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	precept "github.com/precept-graph/precept/clients/go"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+const (
+	// An ALLOW is kept for a while, so that an install's hundreds of connections are one decision.
+	allowLifetime = time.Minute
+	// One that follows a REVIEW is kept for longer, since asking again would ask a person again.
+	approvalLifetime = 15 * time.Minute
+	maxQuestions     = 1024
+)
+
+// A question is the arguments of net.connect.
+type question struct {
+	Host           string `json:"host"`
+	Port           uint16 `json:"port"`
+	PrivateAddress string `json:"private_address,omitempty"`
+	// Refused is why the proxy itself has refused the connection. It is sent to put that in the log.
+	Refused string `json:"refused,omitempty"`
+}
+
+// An answer is what is remembered of a question.
+type answer struct {
+	mu           sync.Mutex // held while Precept is asked, so that connections which start together share an ALLOW
+	allowedUntil time.Time
+	reviewID     string // the case to offer on the next try
+}
+
+// verdicts asks Precept, and remembers ALLOWs and open cases. It never remembers a refusal, so that each is in the log.
+type verdicts struct {
+	client  *precept.Client
+	now     func() time.Time
+	answers *lru.Cache[question, *answer]
+}
+
+func newVerdicts(client *precept.Client, now func() time.Time) *verdicts {
+	answers, _ := lru.New[question, *answer](maxQuestions) // it fails only for a size of 0
+	return &verdicts{client, now, answers}
+}
+
+func (v *verdicts) forget() { v.answers.Purge() }
+
+// allow returns until when a connection is allowed, or a [*failure].
+func (v *verdicts) allow(ctx context.Context, q question) (time.Time, error) {
+	v.answers.ContainsOrAdd(q, &answer{})
+	a, found := v.answers.Get(q)
+	if !found {
+		a = &answer{}
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	now := v.now()
+	if now.Before(a.allowedUntil) {
+		return a.allowedUntil, nil
+	}
+	clearance, err := v.ask(ctx, q, a.reviewID)
+	if refusal, refused := errors.AsType[*precept.Refusal](err); refused {
+		if refusal.ReviewID != "" {
+			a.reviewID = refusal.ReviewID
+		}
+		if status.Code(refusal.Cause) == codes.NotFound {
+			a.reviewID = ""
+		}
+		return time.Time{}, v.failureOf(ctx, q, refusal)
+	} else if err != nil {
+		return time.Time{}, err
+	}
+	a.allowedUntil = now.Add(allowLifetime)
+	if a.reviewID != "" {
+		a.allowedUntil = now.Add(approvalLifetime)
+	}
+	if !clearance.StartBy.IsZero() && clearance.StartBy.Before(a.allowedUntil) {
+		a.allowedUntil = clearance.StartBy
+	}
+	a.reviewID = ""
+	return a.allowedUntil, nil
+}
+
+// ask gives the client no handler, so that an ALLOW with any obligation is refused.
+func (v *verdicts) ask(ctx context.Context, q question, reviewID string) (*precept.Clearance, error) {
+	args, err := json.Marshal(q)
+	if err != nil {
+		return nil, err
+	}
+	return v.client.Authorize(ctx, Action, args, precept.Approval(reviewID))
+}
+
+func (v *verdicts) failureOf(ctx context.Context, q question, r *precept.Refusal) error {
+	to := target{q.Host, q.Port}
+	where := to.String()
+	if q.PrivateAddress != "" {
+		where += " (at the private address " + q.PrivateAddress + ")"
+	}
+	f := &failure{status: http.StatusForbidden, text: fmt.Sprintf("No connection to %s. %v", where, r), cause: r}
+	switch {
+	case r.Verdict == preceptv1.Verdict_VERDICT_REVIEW:
+		f.text += " Once it is approved, try again."
+	case r.Cause != nil && r.DecisionID != "" && len(r.Reasons) == 0: // the log has an ALLOW, which could not be used
+		return v.refuse(ctx, to, r.Cause.Error())
+	case r.Cause != nil:
+		f.status = http.StatusServiceUnavailable
+	}
+	return f
+}
+
+// refuse returns a refusal of the proxy's own, and puts it in the log. No verdict changes it.
+func (v *verdicts) refuse(ctx context.Context, to target, why string) error {
+	const maxHost = 253
+	to.host = fmt.Sprintf("%.*s", maxHost, printable(to.host))
+	_, _ = v.ask(ctx, question{Host: to.host, Port: to.port, Refused: printable(why)}, "")
+	where := to.String()
+	if to.port == 0 {
+		where = to.host
+	}
+	return &failure{status: http.StatusForbidden, text: fmt.Sprintf("No connection to %s. Precept's proxy refused it: %s.", where, why)}
+}
+
+func isDenial(err error) bool {
+	r, refused := errors.AsType[*precept.Refusal](err)
+	return refused && r.Verdict == preceptv1.Verdict_VERDICT_DENY
+}
