@@ -48,6 +48,7 @@ var routes = slices.Concat(sessionRoutes, authorRoutes, changeRoutes, []route{
 	{"GET /console/decisions.csv", "ListDecisions", (*handler).exportDecisions},
 	{"GET /console/decisions/{id}", "GetDecision", (*handler).decision},
 	{"GET /console/decisions/{id}/evidence", "ExportDecision", (*handler).evidence},
+	{"GET /console/task", "ListDecisions", (*handler).task},
 	{"GET /console/unsettled", "ListUnsettled", (*handler).unsettled},
 	{"GET /console/entity", "GetNodeHistory", (*handler).entity},
 	{"GET /console/reviews", "ListReviews", (*handler).reviews},

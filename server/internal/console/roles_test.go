@@ -53,6 +53,7 @@ func rules() map[string]rule {
 
 		"GET /console/search":        {analysts, 303, 303, func(s *shop) []string { return []string{"search?q=" + s.refund(1)} }},
 		"GET /console/decisions":     {analysts, 200, 200, always("decisions")},
+		"GET /console/task":          {analysts, 200, 200, always("task?id=t1")},
 		"GET /console/unsettled":     {analysts, 200, 200, always("unsettled")},
 		"GET /console/decisions.csv": {analysts, 200, 200, always("decisions.csv")},
 		"GET /console/decisions/{id}": {"agent reviewer analyst admin", 200, 404, func(s *shop) []string {
