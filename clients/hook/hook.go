@@ -30,6 +30,8 @@ type Hook struct {
 	Config precept.Config
 	// Dir holds the tokens, and what one run leaves for another.
 	Dir string
+	// Relay is the socket of a sandbox's [Relay], from [FindRelay]. With it, the hook needs no token and writes nothing.
+	Relay string
 	// Timeout bounds a run. Wait is how much longer it may wait for a REVIEW to be answered.
 	Timeout, Wait time.Duration
 
@@ -75,8 +77,10 @@ func (h Hook) Run(ctx context.Context, stdin io.Reader) error {
 
 // wrapError turns an error into a refusal if the tool has yet to run, and into an [ErrUnreported] if it has run.
 func wrapError(e event, err error) error {
-	switch _, refused := errors.AsType[*precept.Refusal](err); {
-	case err == nil || refused:
+	_, refused := errors.AsType[*precept.Refusal](err)
+	_, relayed := errors.AsType[relayedRefusal](err)
+	switch {
+	case err == nil || refused || relayed:
 		return err
 	case e.Name == postToolUse || e.Name == postToolUseFailure:
 		return fmt.Errorf("%w: %w", ErrUnreported, err)
@@ -86,6 +90,9 @@ func wrapError(e event, err error) error {
 }
 
 func (h Hook) answer(ctx context.Context, e event) error {
+	if h.Relay != "" {
+		return h.answerInSandbox(ctx, e)
+	}
 	client, err := h.connect()
 	if err != nil {
 		return err
@@ -97,40 +104,69 @@ func (h Hook) answer(ctx context.Context, e event) error {
 	return h.afterCall(ctx, client, e)
 }
 
+// answerInSandbox reports no outcome, since a session has no executor's token.
+func (h Hook) answerInSandbox(ctx context.Context, e event) error {
+	if e.Name != preToolUse {
+		return nil
+	}
+	q, err := h.questionOf(e)
+	if err != nil {
+		return err
+	}
+	return h.askRelay(ctx, q)
+}
+
+func (h Hook) questionOf(e event) (question, error) {
+	args, err := h.argumentsOf(e)
+	return question{Action: actionOf(e.Tool), Args: args, Session: e.Session, CallID: e.CallID, WaitMillis: h.Wait.Milliseconds()}, err
+}
+
+// A reviewNote keeps the id of a call's open case. A retry has a new id, so its case is found by what it does.
+type reviewNote interface {
+	read() (string, error)
+	write(id string) error
+	remove()
+}
+
+// ask gets a verdict, with the approval of the case that the same call opened earlier.
+func (q question) ask(ctx context.Context, client *precept.Client, review reviewNote) (*precept.Clearance, error) {
+	reviewID, err := review.read()
+	if err != nil {
+		return nil, err
+	}
+	clearance, err := client.Authorize(ctx, q.Action, []byte(q.Args),
+		precept.CallID(q.Session+" "+q.CallID), precept.Approval(reviewID), precept.Wait(time.Duration(q.WaitMillis)*time.Millisecond))
+	refusal, refused := errors.AsType[*precept.Refusal](err)
+	if refused && refusal.Verdict == preceptv1.Verdict_VERDICT_REVIEW && refusal.ReviewID != "" {
+		err = fmt.Errorf("%w\nOnce it is approved in Precept, make exactly the same call again.", refusal) //nolint:staticcheck // a model reads it
+		return nil, cmp.Or(review.write(refusal.ReviewID), err)
+	}
+	if err == nil || status.Code(err) == codes.NotFound { // the case is used, or was another tenant's or another agent's
+		review.remove()
+	}
+	return clearance, err
+}
+
+var errRunsWithin = errors.New("its action has runs_within, and a hook cannot tell when a call starts; remove that key, or guard the tool with precept gateway")
+
 // beforeCall asks Precept about a call. The hook can meet no obligation, so an ALLOW that has any is refused.
 // So is one that must start by some time, since the host may go on to ask its user, for however long.
 func (h Hook) beforeCall(ctx context.Context, client *precept.Client, e event) error {
-	args, err := h.argumentsOf(e)
+	q, err := h.questionOf(e)
 	if err != nil {
 		return err
 	}
 	if err := h.removeOldNotes(time.Now()); err != nil {
 		return err
 	}
-	// A retry has a new id, so its case is found by what it does.
-	action := actionOf(e.Tool)
-	review := h.noteFor("review", e.Session, action, string(args))
-	reviewID, err := review.read()
+	clearance, err := q.ask(ctx, client, h.noteFor("review", q.Session, q.Action, string(q.Args)))
 	if err != nil {
 		return err
 	}
-	clearance, err := client.Authorize(ctx, action, args,
-		precept.CallID(e.Session+" "+e.CallID), precept.Approval(reviewID), precept.Wait(h.Wait))
-	refusal, refused := errors.AsType[*precept.Refusal](err)
-	if refused && refusal.Verdict == preceptv1.Verdict_VERDICT_REVIEW && refusal.ReviewID != "" {
-		err = fmt.Errorf("%w\nOnce it is approved in Precept, make exactly the same call again.", refusal) //nolint:staticcheck // a model reads it
-		return cmp.Or(review.write(refusal.ReviewID), err)
-	} else if status.Code(err) == codes.NotFound { // the case was another tenant's, or another agent's
-		review.remove()
-	}
-	if err != nil {
-		return err
-	}
-	review.remove()
 	if clearance.StartBy.IsZero() {
 		err = h.noteFor("call", e.Session, e.CallID).write(strings.TrimSpace(clearance.DecisionID + " " + clearance.RecordPath))
 	} else {
-		err = errors.New("its action has runs_within, and a hook cannot tell when a call starts; remove that key, or guard the tool with precept gateway")
+		err = errRunsWithin
 	}
 	if err != nil {
 		return errors.Join(err, client.Report(ctx, clearance.DecisionID, precept.Outcome{Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED}))

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 )
 
@@ -66,4 +67,46 @@ func (h Hook) removeOldNotes(now time.Time) error {
 		}
 	}
 	return err
+}
+
+// maxMemoryNotes bounds what a program inside a sandbox can make the relay keep.
+const maxMemoryNotes = 10_000
+
+// memoryNotes are the notes of one session in a sandbox.
+type memoryNotes struct {
+	mu  sync.Mutex
+	ids map[[sha256.Size]byte]string
+}
+
+func newMemoryNotes() *memoryNotes { return &memoryNotes{ids: map[[sha256.Size]byte]string{}} }
+
+type memoryNote struct {
+	*memoryNotes
+	key [sha256.Size]byte
+}
+
+func (m *memoryNotes) noteFor(key ...string) memoryNote {
+	return memoryNote{m, sha256.Sum256(fmt.Appendf(nil, "%q", key))}
+}
+
+func (n memoryNote) read() (string, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.ids[n.key], nil
+}
+
+func (n memoryNote) write(id string) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if len(n.ids) == maxMemoryNotes {
+		clear(n.ids) // those calls are reviewed again
+	}
+	n.ids[n.key] = id
+	return nil
+}
+
+func (n memoryNote) remove() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	delete(n.ids, n.key)
 }

@@ -116,16 +116,20 @@ func (h Hook) argumentsOf(e event) (_ []byte, err error) {
 		return e.Input, nil
 	}
 	args := arguments{Tool: e.Tool}
+	if args.Setting, err = h.contextOf(e); err != nil {
+		return nil, err
+	}
+	place := footprint.Place{Dir: e.Dir, Home: h.Home, CDPath: h.CDPath, Confined: h.Relay != "", Project: args.Setting.Project}
 	if t, known := tools[e.Tool]; known {
-		err = args.fill(t, footprint.Place{Dir: e.Dir, Home: h.Home, CDPath: h.CDPath}, e.Input, fields)
+		err = args.fill(t, place, e.Input, fields)
 	} else if string(fields["isolation"]) == `"remote"` {
 		args.Unseen = []string{"what an agent on another machine does"}
 	}
 	if err != nil {
 		return nil, err
 	}
-	if args.Setting, err = h.contextOf(e); err != nil {
-		return nil, err
+	if place.Confined && args.Risks == nil { // the list shows that risks were looked for
+		args.Risks = []footprint.Risk{}
 	}
 	args.NameInstructions(args.Setting.Project, h.hostDir(), h.Home)
 	fullInput, err := json.Marshal(fields, json.Deterministic(true))
@@ -157,7 +161,11 @@ func (args *arguments) fill(t tool, place footprint.Place, text []byte, fields m
 	args.Footprint = t.footprintOf(place, in)
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		if !slices.Contains(known, name) {
-			args.Unseen = append(args.Unseen, fmt.Sprintf("what the field %.50s does", name))
+			what := fmt.Sprintf("what the field %.50s does", name)
+			args.Unseen = append(args.Unseen, what)
+			if place.Confined {
+				args.Risks = append(args.Risks, footprint.Risk{Kind: footprint.Unclear, Text: what})
+			}
 		}
 	}
 	// A model words these anew when it tries a call again, and they change nothing that it does.

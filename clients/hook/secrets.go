@@ -10,9 +10,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	precept "github.com/precept-graph/precept/clients/go"
+	"github.com/precept-graph/precept/clients/hook/internal/footprint"
+	"github.com/precept-graph/precept/clients/hook/internal/mask"
 	"github.com/precept-graph/precept/internal/base/input"
 )
 
@@ -51,13 +54,20 @@ func (h Hook) readToken(name string, token *string) error {
 // keyedDigest hashes with a key that stays on this machine. With a plain hash,
 // a reader of the log could test guesses at a masked password.
 func (h Hook) keyedDigest(data []byte) (string, error) {
+	if h.Relay != "" { // which adds its own key
+		return digestWith(nil, data), nil
+	}
 	key, err := h.digestKey()
 	if err != nil {
 		return "", err
 	}
+	return digestWith(key, data), nil
+}
+
+func digestWith(key, data []byte) string {
 	mac := hmac.New(sha256.New, key)
 	mac.Write(data)
-	return fmt.Sprintf("%x", mac.Sum(nil)), nil
+	return fmt.Sprintf("%x", mac.Sum(nil))
 }
 
 // digestKey makes the key on first use. If several hooks do so at once, they all get the first one's key.
@@ -79,3 +89,19 @@ func (h Hook) digestKey() ([]byte, error) {
 	}
 	return os.ReadFile(name)
 }
+
+// MaskCommand writes a program and its arguments as one command line, with the secrets in it masked.
+func MaskCommand(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = strings.ToValidUTF8(word, "\uFFFD")
+		if !plainWord.MatchString(quoted[i]) {
+			quoted[i] = "'" + strings.ReplaceAll(quoted[i], "'", `'\''`) + "'"
+		}
+	}
+	dir, _ := os.Getwd() // without it, a value that names a file is masked too
+	home, _ := os.UserHomeDir()
+	return mask.Command(strings.Join(quoted, " "), footprint.Place{Dir: dir, Home: home})
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

@@ -100,9 +100,6 @@ func (o *hookOptions) read() (h hook.Hook, commandLine []string, err error) {
 	} else if h.Timeout <= 0 || h.Wait < 0 || h.Timeout > time.Hour || h.Wait > time.Hour {
 		return h, nil, errors.New("--timeout must be above zero, --wait not below it, and neither over 1h")
 	}
-	if h.Config, err = o.server.Config(); err != nil {
-		return h, nil, err
-	}
 	if h.Home, err = os.UserHomeDir(); err != nil {
 		return h, nil, err
 	}
@@ -116,6 +113,14 @@ func (o *hookOptions) read() (h hook.Hook, commandLine []string, err error) {
 	h.CDPath = os.Getenv("CDPATH") != ""
 	h.Dir = absolute(cmp.Or(h.Dir, filepath.Join(h.Home, ".config", "precept", "hook")))
 	h.Setup = []string{binary}
+	if err != nil {
+		return h, nil, err
+	}
+	h.Relay = hook.FindRelay(h.Dir)
+	if h.Config, err = o.server.Config(); err != nil && h.Relay == "" { // a sandbox hides the files for TLS, and needs none
+		return h, nil, err
+	}
+	err = nil
 	commandLine = []string{
 		binary, "hook", "--server", h.Config.Server, "--dir", h.Dir, "--timeout", h.Timeout.String(), "--wait", h.Wait.String(),
 		"--tls=" + strconv.FormatBool(h.Config.TLS != nil),

@@ -1,10 +1,13 @@
 policy: agent.egress
-version: 1
+version: 2
 valid_from: always
 restricts: [code.shell, code.fetch]
 use: [call]
 let:
-  unlisted: addresses.filter(a, !(lookup("Host", a.host).hasValue() && a.port in lookup("Host", a.host).value().ports))
+  # A sandbox has a loopback of its own, and its proxy asks about a host that only running the command tells.
+  judged: |
+    addresses.filter(a, !(a.host.matches(r"^(localhost|127(\.\d+){3}|0\.0\.0\.0|::1|\(unclear\))$") && confined_shell))
+  unlisted: judged.filter(a, !(lookup("Host", a.host).hasValue() && a.port in lookup("Host", a.host).value().ports))
 rules:
   - id: allowlist
     floor: true

@@ -1,5 +1,5 @@
 policy: agent.paths
-version: 1
+version: 2
 valid_from: always
 restricts: [code.shell, code.read, code.write]
 use: [call]
@@ -7,7 +7,8 @@ let:
   secrets: |
     touched.filter(n,
       n.matches(r"/\.(ssh|gnupg|aws|azure|kube|docker|netrc|pgpass|pypirc|git-credentials|credentials\.json)(/|$)")
-      || n.matches(r"/\.config/(gh|gcloud)(/|$)|/id_(rsa|ecdsa|ed25519)$|^/etc/shadow|^/proc(/|$)")
+      || n.matches(r"/\.config/(gh|gcloud)(/|$)|/id_(rsa|ecdsa|ed25519)$|^/etc/shadow")
+      || n.matches(r"^/proc(/|$)") && !confined
       || n.matches(r"/\.env(\.[^/]*)?$") && !n.matches(r"\.(example|sample|template)$"))
   # Git takes any folder with a HEAD for a repository, and runs what its config names.
   run_later: |
@@ -26,6 +27,7 @@ rules:
     else: review
     because: What is written to ${run_later[0]} can run later, where no hook sees it.
   - id: project
+    when: '!confined'  # a sandbox has only the paths that it was given
     require: outside.size() == 0
     else: review
     because: ${outside[0].real} is outside the project.

@@ -1,5 +1,6 @@
 // Package footprint tells what a coding agent's tool call would touch: which files, hosts and
-// programs, and what about it cannot be told beforehand. It runs nothing, and only looks at the file system.
+// programs, and what about it cannot be told beforehand. It only looks at the file system, and in a sandbox asks git
+// which files have changes.
 //
 // Whether any of that is allowed is left to a pack's rules.
 package footprint
@@ -26,6 +27,8 @@ type Footprint struct {
 	Unknown []Command `json:"unknown,omitempty"`
 	// Unseen says what else cannot be told. Where it or Unknown has anything, the other lists are incomplete.
 	Unseen []string `json:"unseen,omitempty"`
+	// Risks are what a sandbox does not contain. Outside one it is nil, and is left out, since older packs do not declare it.
+	Risks []Risk `json:"risks,omitzero"`
 }
 
 // A Command is a program with its arguments.
@@ -44,6 +47,7 @@ func (f Footprint) Covers(other Footprint) bool {
 	return hasAll(f.Reads, found, Path.same) && hasAll(f.Writes, other.Writes, Path.same) &&
 		hasAll(f.Addresses, other.Addresses, equal) && hasAll(f.Variables, other.Variables, equal) &&
 		hasAll(f.Unknown, other.Unknown, func(a, b Command) bool { return a.Program == b.Program }) &&
+		hasAll(f.Risks, other.Risks, func(a, b Risk) bool { return a.Kind == b.Kind }) &&
 		(len(f.Unseen)+len(f.Unknown) > 0 || len(other.Unseen) == 0)
 }
 
@@ -60,6 +64,9 @@ type Place struct {
 	Dir, Home string
 	// CDPath is set where cd may look in other folders first.
 	CDPath bool
+	// Confined is set in a sandbox, where Project is the project's real path.
+	Confined bool
+	Project  string
 }
 
 // A collector builds a footprint.
@@ -67,6 +74,10 @@ type collector struct {
 	Footprint
 	Place
 	entries int // how many entries of folders it has looked at
+	// looked are the paths of which it reads only the name or the like. passesNames is set if another command may be given those names.
+	looked       []Path
+	passesNames  bool
+	*confinement // is nil outside a sandbox, and for any tool but a shell
 }
 
 // unseen notes something that cannot be told without running the call.
@@ -82,6 +93,9 @@ func add[T any](c *collector, list *[]T, item T, same func(T, T) bool) {
 	case has(*list, item, same):
 	case len(*list) == maxItems:
 		c.unseen("more than %d files, hosts or commands", maxItems)
+		if any(list) == any(&c.Writes) {
+			c.risk(Unclear, "all the files that it changes")
+		}
 	default:
 		*list = append(*list, item)
 	}

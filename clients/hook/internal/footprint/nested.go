@@ -11,13 +11,11 @@ import (
 )
 
 // maxNesting is how deep commands within commands are followed.
-const maxNesting = 4
+const maxNesting = 6
 
 var (
-	shells = regexp.MustCompile(`^(?:ba|da|k|z)?sh$`)
-	// wrappers run a command that is among their words.
-	wrappers     = regexp.MustCompile(`^(?:builtin|busybox|command|doas|env|exec|find|nice|nohup|setsid|stdbuf|sudo|time|timeout|watch|xargs)$`)
-	notProgram   = regexp.MustCompile(`^[-\d{]|=`) // an option, its number or an assignment
+	shells       = regexp.MustCompile(`^(?:ba|da|k|z)?sh$`)
+	notProgram   = regexp.MustCompile(`^[-\d{]|^\w+=`) // an option, its number or an assignment
 	scriptOption = regexp.MustCompile(`^-[a-z]*c[a-z]*$`)
 	inPlace      = regexp.MustCompile(`^(?:-[Elnpr]*i|--in-place)`)
 )
@@ -30,8 +28,9 @@ type snippet struct{ text, dir string }
 func (s *script) analyzeUnknown(fields []string, dir string) {
 	name, args := filepath.Base(fields[0]), fields[1:]
 	operands := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "" || arg[0] == '-' || strings.Contains(arg, "\n") })
-	analyzeText := func(text string) { s.nested(func(inner *script) { inner.analyzeText(text, dir) }) }
-	run := func(fields []string) { s.nested(func(inner *script) { inner.run(fields, dir) }) }
+	analyzeText := func(text string) { s.runText(text, dir) }
+	run := func(fields []string) { s.runWords(fields, dir) }
+	_, isWrapper := wrappers[name]
 	switch {
 	case name != fields[0]:
 		run(append([]string{name}, args...))
@@ -41,13 +40,15 @@ func (s *script) analyzeUnknown(fields []string, dir string) {
 		analyzeText(strings.Join(args, " "))
 	case shells.MatchString(name) && !slices.ContainsFunc(args, scriptOption.MatchString):
 		s.startsShell = true
+		s.readsScript = s.readsScript || s.Confined && !hasOption(args, "n", "version") && s.isFedScript(args, dir)
 	case shells.MatchString(name):
 		after := args[slices.IndexFunc(args, scriptOption.MatchString):]
 		if i := slices.IndexFunc(after, func(arg string) bool { return !strings.HasPrefix(arg, "-") }); i >= 0 {
-			analyzeText(after[i])
+			s.withParameters(after[i+1:], func() { analyzeText(after[i]) })
 		}
-	case wrappers.MatchString(name):
-		run(wrappedCommand(name, args))
+	case isWrapper:
+		s.runWrapped(name, args, dir)
+	case s.Confined: // addChanges has listed these
 	case name == "chmod" || name == "truncate" || (name == "sed" || name == "perl") && slices.ContainsFunc(args, inPlace.MatchString):
 		invocation{script: s, dir: dir}.writeAll(operands, extent{})
 	case (name == "cp" || name == "install" || name == "ln" || name == "rsync") && len(operands) > 1:
@@ -55,38 +56,48 @@ func (s *script) analyzeUnknown(fields []string, dir string) {
 	}
 }
 
-// wrappedCommand returns the command that a wrapper runs, or one that does nothing.
-func wrappedCommand(name string, args []string) []string {
-	if name == "find" {
-		isExec := func(arg string) bool { return strings.HasPrefix(arg, "-exec") }
-		args = args[slices.IndexFunc(append(slices.Clip(args), "-exec"), isExec):]
+// isFedScript reports whether a shell's script comes from its input, or from a file that the command line writes.
+func (s *script) isFedScript(args []string, dir string) bool {
+	operands := operandsOf(args, "-o")
+	if len(operands) == 0 || hasOption(args[:slices.Index(args, operands[0])], "s") || isUnknown(filepath.Base(operands[0])) || operands[0] == "/dev/stdin" {
+		return len(s.inputs) == 0
 	}
-	for i, arg := range args {
-		isUser := i > 0 && args[i-1] == "-u"
-		if !notProgram.MatchString(arg) && !isUser {
-			return args[i:]
-		}
+	p, _ := Locate(absolute(dir, operands[0]))
+	return len(s.possibleInputs) > 0 && slices.ContainsFunc(s.Writes, func(written Path) bool { return written.Real == p.Real })
+}
+
+func (s *script) runText(text, dir string) {
+	s.nested(func(inner *script) { inner.analyzeText(text, dir) })
+}
+
+// runWords adds a command that another runs. If its first word has a space, the other gives it to a shell, as watch does.
+func (s *script) runWords(fields []string, dir string) {
+	if len(fields) > 0 && strings.Contains(fields[0], " ") {
+		s.runText(strings.Join(fields, " "), dir)
+	} else if len(fields) > 0 {
+		s.nested(func(inner *script) { inner.run(fields, dir) })
 	}
-	return []string{"true"}
 }
 
 // nested adds the files, hosts and variables of a command that another command runs.
 func (s *script) nested(analyze func(inner *script)) {
 	if s.depth == maxNesting {
+		s.risk(Unclear, "what commands do that are nested so deep")
 		return
 	}
-	inner := &script{collector: &collector{Footprint: s.Footprint, Place: s.Place, entries: s.entries}, current: &step{}, depth: s.depth + 1}
+	inner := &script{collector: &collector{Footprint: s.Footprint, Place: s.Place, entries: s.entries, confinement: s.confinement}, current: &step{}, depth: s.depth + 1}
 	inner.Unknown, inner.Unseen = nil, nil // the outer command is unknown already, which covers these
 	analyze(inner)
 	s.Reads, s.Writes, s.Addresses, s.Variables = inner.Reads, inner.Writes, inner.Addresses, inner.Variables
 	s.entries = inner.entries
-	s.startsShell = s.startsShell || inner.startsShell
+	s.looked, s.passesNames = append(s.looked, inner.looked...), s.passesNames || inner.passesNames
+	s.startsShell, s.readsScript = s.startsShell || inner.startsShell, s.readsScript || inner.readsScript && len(inner.possibleInputs) == 0
 }
 
 // addHeredoc notes the text of a here-document or a here-string.
 func (s *script) addHeredoc(w *syntax.Word, dirs []string) {
 	static := s.staticWords([]*syntax.Word{w}, dirs)[0]
-	text, _ := expand.Literal(&expand.Config{Env: expand.ListEnviron("HOME=" + s.Home)}, static.Word) // static words cannot fail
+	text, _ := expand.Literal(&expand.Config{Env: s.environ(dirs[0])}, static.Word) // static words cannot fail
 	for _, dir := range dirs {
 		s.possibleInputs = append(s.possibleInputs, snippet{text, dir})
 	}

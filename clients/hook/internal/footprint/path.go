@@ -28,6 +28,7 @@ type Path struct {
 	// Names are the paths by which it is reached, before and after each link, with letter case folded. A deep folder
 	// also has one path within it for each name that may mark a secret or a setting, such as .ssh.
 	// A written file also has the instruction files that import it or link to it.
+	// A path of which only the name, the size or the like is read has none.
 	Names []string `json:"names"`
 	// Deep is set where all that is in the folder is touched too.
 	Deep bool `json:"deep,omitzero"`
@@ -97,11 +98,15 @@ func (c *collector) addPath(list *[]Path, name string, ext extent) {
 		c.unseen("a path of over %d bytes", maxPathBytes)
 		return
 	}
+	if c.isOneOfMany(*list, name) {
+		return
+	}
+	wallsHideSecrets := c.Confined && list == &c.Reads
 	for _, spelling := range slices.Compact([]string{name, filepath.Clean(name)}) {
 		p, err := Locate(spelling)
 		if err != nil {
 			c.unseen("where %s leads", name)
-		} else if p.Deep = ext.deep && !isFile(p.Real); p.Deep {
+		} else if p.Deep = ext.deep && !isFile(p.Real); p.Deep && !wallsHideSecrets {
 			c.addSensitiveNames(&p, ext)
 		}
 		if valid := strings.ToValidUTF8(p.Real, "\uFFFD"); valid != p.Real {
@@ -129,6 +134,11 @@ func exists(name string) bool {
 	return err == nil
 }
 
+func isLink(name string) bool {
+	info, err := os.Lstat(name)
+	return err == nil && info.Mode().Type() == fs.ModeSymlink
+}
+
 func isFile(name string) bool {
 	info, err := os.Stat(name)
 	return err == nil && !info.IsDir()
@@ -149,7 +159,7 @@ func (c *collector) addSensitiveNames(p *Path, ext extent) {
 	_ = filepath.WalkDir(p.Real, func(name string, d fs.DirEntry, err error) error { // the function returns no error
 		c.entries++
 		if c.entries > maxEntries || len(seen) > maxItems {
-			c.unseen("all that is in %s", p.Real)
+			c.unclear("all that is in %s", p.Real)
 			return fs.SkipAll
 		}
 		if err == nil && d.IsDir() && ext.flat && name != p.Real {

@@ -42,11 +42,11 @@ var programs = map[string]program{
 	"cut":       {options{flags: "s", valued: "bcdf"}, invocation.reads},
 	"head":      {options{flags: "#q", valued: "cn", long: "lines= bytes="}, invocation.reads},
 	"nl":        {options{valued: "bw"}, invocation.reads},
-	"readlink":  {options{flags: "f"}, invocation.reads},
-	"realpath":  {options{}, invocation.reads},
+	"readlink":  {options{flags: "f"}, invocation.looks},
+	"realpath":  {options{}, invocation.looks},
 	"sha256sum": {options{}, invocation.reads},
 	"sort":      {options{flags: "bfhnruV", valued: "kt"}, invocation.reads},
-	"stat":      {options{}, invocation.reads},
+	"stat":      {options{flags: "Lt", valued: "c", long: "format="}, invocation.looks},
 	"tail":      {options{flags: "#fq", valued: "cn", long: "lines= bytes="}, invocation.reads},
 	"wc":        {options{flags: "clmw"}, invocation.reads},
 	"du":        {options{flags: "achks", valued: "d"}, invocation.lists},
@@ -68,8 +68,13 @@ var programs = map[string]program{
 
 // run adds a simple command's footprint.
 func (s *script) run(fields []string, dir string) {
-	if s.runKnown(fields[0], fields[1:], dir) {
+	fields = withoutMessages(fields)
+	if s.Confined && s.runConfined(fields, dir) || s.runKnown(fields[0], fields[1:], dir) {
 		return
+	}
+	addWord := func(name string) { s.read(dir, name, extent{}) }
+	if onlyLooks(fields[0], fields[1:]) {
+		addWord = func(name string) { s.look(dir, name) }
 	}
 	add(s.collector, &s.Unknown, Command{fields[0], strings.Join(fields, " ")}, equal)
 	s.current.writes = true
@@ -85,7 +90,7 @@ func (s *script) run(fields []string, dir string) {
 		case startsURL.MatchString(field):
 			s.addAddress(field)
 		case field != "" && !strings.HasPrefix(field, "-") && !strings.Contains(field, "\n"):
-			s.read(dir, strings.TrimPrefix(field, "@"), extent{})
+			addWord(strings.TrimPrefix(field, "@"))
 		}
 	}
 }
@@ -93,7 +98,6 @@ func (s *script) run(fields []string, dir string) {
 var (
 	startsURL   = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+]*://`)
 	plainFormat = regexp.MustCompile(`^(?:[^-%]|%[%s])(?:[^%]|%[%s])*$`) // %n sets a variable, as do -v and, in zsh, %d
-	fileTest    = regexp.MustCompile(`^-[defsx]$`)
 	printsLines = regexp.MustCompile(`^\d+(?:,(?:\d+|\$))?p$`)
 	plainHeader = regexp.MustCompile(`^(?i:accept|content-type|user-agent): [ -~]*$`)
 )
@@ -108,8 +112,10 @@ func (s *script) runKnown(name string, args []string, dir string) bool {
 		s.possibleInputs = append(s.possibleInputs, snippet{strings.ReplaceAll(strings.Join(args, "\n"), `\n`, "\n"), dir})
 		return len(args) > 0 && plainFormat.MatchString(args[0]) &&
 			!strings.Contains(strings.NewReplacer(`\n`, "", `\t`, "").Replace(args[0]), `\`)
-	case "test": // it knows no "--", and its -v runs what a subscript holds
-		return len(args) == 2 && fileTest.MatchString(args[0]) && invocation{script: s, dir: dir}.readAll(args[1:], extent{})
+	case "test":
+		return s.test(args, dir)
+	case "[":
+		return len(args) > 0 && args[len(args)-1] == "]" && s.test(args[:len(args)-1], dir)
 	case "find":
 		return s.find(args, dir)
 	case "git":
@@ -150,7 +156,6 @@ func orCurrentDir(names []string) []string {
 
 func (invocation) touchesNothing() bool { return true }
 func (in invocation) reads() bool       { return in.readAll(in.operands, extent{}) }
-func (in invocation) lists() bool       { return in.readAll(orCurrentDir(in.operands), extent{}) }
 func (in invocation) writes() bool      { return in.writeAll(in.operands, extent{}) }
 func (in invocation) uniq() bool        { return len(in.operands) < 2 && in.reads() } // a second is its output
 
@@ -265,31 +270,5 @@ func (s *script) find(args []string, dir string) bool {
 			return false
 		}
 	}
-	return invocation{script: s, dir: dir}.readAll(orCurrentDir(args[:start]), extent{})
-}
-
-// git is known only where it looks and changes nothing. Its configuration can name programs, so a pack must protect that.
-func (s *script) git(args []string, dir string) bool {
-	history := options{flags: "#pw", valued: "n", long: "all author= cached color? decorate? format? graph name-only name-status no-color " +
-		"numstat oneline pretty? shortstat since= staged stat?"}
-	if len(args) == 0 {
-		return false
-	}
-	o, known := map[string]options{
-		"blame": {valued: "L"}, "diff": history, "log": history, "show": history,
-		"branch":    {flags: "arv", long: "all show-current"},
-		"ls-files":  {},
-		"rev-parse": {long: "abbrev-ref short show-toplevel"},
-		"status":    {flags: "bs", long: "branch porcelain? short"},
-	}[args[0]]
-	parsed, isParsed := o.parse(args[1:])
-	if !known || !isParsed || args[0] == "branch" && len(parsed.operands) > 0 {
-		return false
-	}
-	s.read(dir, ".", extent{})
-	for _, operand := range parsed.operands { // a revision, a path, or both; outside a repository, diff compares two folders
-		s.read(dir, operand[strings.LastIndex(operand, ":")+1:], extent{})
-		s.read(dir, operand, extent{deep: args[0] == "diff" && len(parsed.operands) == 2 && isDir(absolute(dir, operand))})
-	}
-	return true
+	return invocation{script: s, dir: dir}.lookAtAll(orCurrentDir(args[:start]))
 }

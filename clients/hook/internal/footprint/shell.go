@@ -33,6 +33,7 @@ type script struct {
 	depth          int       // how many commands it is inside of
 	possibleInputs []snippet // the texts that it may feed to a command
 	startsShell    bool      // it starts a shell that may take its script from one of those
+	readsScript    bool      // that shell is given no file, or one that the command line writes
 }
 
 // A step is what one simple command does that could change the meaning of another.
@@ -51,25 +52,38 @@ func (s *step) isOneOfSeveralMatches(word string) bool {
 // Shell is the footprint of a command line for Bash.
 func (p Place) Shell(text string) Footprint {
 	s := &script{collector: &collector{Place: p}}
+	if p.Confined {
+		s.confinement = &confinement{values: map[string]string{}, listings: map[string]listing{}}
+	}
 	s.analyzeText(text, p.Dir)
+	if p.Confined {
+		s.Risks = s.risks
+	} else if s.passesNames || s.startsShell {
+		s.readLookedAt()
+	}
 	return s.Footprint
 }
 
 func (s *script) analyzeText(text, dir string) {
 	s.text = text
 	if ambiguousText.MatchString(text) {
-		s.unseen("text that shells read in different ways")
+		s.unclear("how a shell reads this text, as shells differ on it")
 	}
 	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(text), "")
 	if err != nil {
-		s.unseen("a command that does not parse: %v", err)
+		s.unclear("a command that does not parse: %v", err)
 		return
 	}
 	s.sequence(file.Stmts, []string{dir})
 	if s.startsShell {
 		for _, input := range s.possibleInputs {
-			s.nested(func(inner *script) { inner.analyzeText(input.text, input.dir) })
+			if !s.Confined || s.readsScript {
+				s.runText(input.text, input.dir)
+			}
 		}
+	}
+	if s.readsScript && s.depth == 0 && len(s.possibleInputs) == 0 {
+		s.risk(Unclear, "which script the shell is fed")
 	}
 	if s.reopensInput {
 		for _, name := range s.inputs {
@@ -98,10 +112,20 @@ func (s *script) statement(stmt *syntax.Stmt, dirs []string) (succeeded, ended [
 		s.redirect(r, dirs)
 	}
 	succeeded, ended = s.command(stmt.Cmd, dirs)
+	if s.Confined && !isPipeline(stmt.Cmd) {
+		s.output = nil
+	}
 	if stmt.Negated || stmt.Background {
 		return ended, ended
 	}
 	return succeeded, ended
+}
+
+// isPipeline reports whether all of a command's output comes from its last simple command.
+func isPipeline(cmd syntax.Command) bool {
+	binary, isBinary := cmd.(*syntax.BinaryCmd)
+	_, isSimple := cmd.(*syntax.CallExpr)
+	return isSimple || isBinary && binary.Op == syntax.Pipe
 }
 
 func (s *script) command(cmd syntax.Command, dirs []string) (succeeded, ended []string) {
@@ -121,9 +145,17 @@ func (s *script) command(cmd syntax.Command, dirs []string) (succeeded, ended []
 			succeeded, after := s.statement(cmd.Y, succeeded)
 			return succeeded, s.union(ended, after)
 		}
+		if s.Confined && cmd.Op == syntax.Pipe {
+			defer func(outer listing) { s.input = outer }(s.input)
+			s.input = s.output
+		}
 		_, ended = s.statement(cmd.Y, ended)
 		return ended, ended
 	default:
+		if s.Confined {
+			dirs = s.compound(cmd, dirs)
+			return dirs, dirs
+		}
 		s.opaque(cmd, dirs)
 		return dirs, dirs
 	}
@@ -133,20 +165,23 @@ func (s *script) command(cmd syntax.Command, dirs []string) (succeeded, ended []
 func (s *script) union(a, b []string) []string {
 	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 	if len(all) > maxDirs {
-		s.unseen("which folder a command runs in")
+		s.unclear("which folder a command runs in")
 		return all[:maxDirs]
 	}
 	return all
 }
 
 // opaque notes a part that cannot be analyzed, and still lists the commands and the variables in it.
-func (s *script) opaque(node syntax.Node, dirs []string) {
+// It returns the folders that those may leave the shell in.
+func (s *script) opaque(node syntax.Node, dirs []string) []string {
 	s.unseen("%s", s.source(node))
 	syntax.Walk(node, func(n syntax.Node) bool {
 		switch n := n.(type) {
 		case *syntax.Stmt:
-			s.statement(n, dirs)
+			_, dirs = s.statement(n, dirs)
 			return false
+		case *syntax.CmdSubst, *syntax.ProcSubst:
+			s.passesNames = true
 		case *syntax.ParamExp:
 			s.variable(n.Param)
 		case *syntax.Assign:
@@ -154,6 +189,7 @@ func (s *script) opaque(node syntax.Node, dirs []string) {
 		}
 		return true
 	})
+	return dirs
 }
 
 func (s *script) variable(name *syntax.Lit) {
@@ -169,12 +205,20 @@ func (s *script) source(node syntax.Node) string {
 
 func (s *script) call(call *syntax.CallExpr, dirs []string) (succeeded, ended []string) {
 	for _, assign := range call.Assigns { // a variable such as PATH changes what a command is
-		s.opaque(assign, dirs)
+		if s.Confined && len(call.Args) == 0 {
+			s.assign(assign, dirs)
+		} else {
+			s.opaque(assign, dirs)
+		}
 	}
 	words := s.staticWords(call.Args, dirs)
+	output := fixedListing(nil, "")
 	for _, dir := range dirs {
 		fields := s.expand(words, dir)
-		if len(fields) > 0 && fields[0] == "cd" {
+		if s.Confined {
+			output = either(output, s.listingOf(fields, dir))
+		}
+		if len(fields) > 0 && (fields[0] == "cd" || s.Confined && (fields[0] == "pushd" || fields[0] == "popd")) {
 			succeeded = s.union(succeeded, s.cd(fields[1:], dir))
 			continue
 		} else if len(fields) > 0 {
@@ -182,10 +226,18 @@ func (s *script) call(call *syntax.CallExpr, dirs []string) (succeeded, ended []
 		}
 		succeeded = s.union(succeeded, []string{dir})
 	}
+	if s.Confined {
+		s.output = output
+	}
 	return succeeded, s.union(succeeded, dirs)
 }
 
 func (s *script) cd(args []string, dir string) []string {
+	if s.Confined {
+		if args = operandsOf(args); len(args) == 0 { // it goes back, or home
+			return []string{dir, s.Dir, s.Home}
+		}
+	}
 	if len(args) == 0 {
 		args = []string{s.Home}
 	}
@@ -240,6 +292,9 @@ func (s *script) redirect(r *syntax.Redirect, dirs []string) {
 func (s *script) read(dir, name string, ext extent) { s.addFile(&s.Reads, dir, name, ext) }
 
 func (s *script) write(dir, name string, ext extent) {
+	if s.Confined && mayBeAnyFile.MatchString(name) && !(filepath.IsAbs(name) && s.isScratch(name)) {
+		s.risk(Unclear, "which file is written at %s", name)
+	}
 	if s.addFile(&s.Writes, dir, name, ext) {
 		s.current.writes = true
 		s.addLink(absolute(dir, name))
@@ -253,12 +308,16 @@ func (s *script) addFile(list *[]Path, dir, name string, ext extent) bool {
 	if name == "/dev/null" || !ext.deep && slices.Contains([]string{"/dev/stdin", "/dev/stdout", "/dev/stderr"}, name) {
 		return false
 	}
+	s.usePath(name)
+	s.addPath(list, absolute(dir, name), ext)
+	return true
+}
+
+func (s *script) usePath(name string) {
 	if strings.IndexAny(name, "~=") == 0 { // as in ~-, or zsh's =program
 		s.unseen("where %s leads", name)
 	}
 	s.current.usesPaths = true
-	s.addPath(list, absolute(dir, name), ext)
-	return true
 }
 
 // checkInterference notes where one command may change the files on which the analysis of another relied.

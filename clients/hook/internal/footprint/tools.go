@@ -44,7 +44,9 @@ func (p Place) List(dir, pattern string) Footprint {
 	if !filepath.IsAbs(fixed) && !strings.HasPrefix(fixed, "~") && dir != "" {
 		fixed = dir + "/" + fixed
 	}
-	c.addRead(fixed, extent{})
+	for _, name := range c.spellings(fixed) {
+		c.look("/", name)
+	}
 	return c.Footprint
 }
 

@@ -42,12 +42,12 @@ func (w staticWord) hasBraces() bool {
 // staticWords notes the parts of some words whose values only running them would tell, and returns the words without those parts.
 func (s *script) staticWords(words []*syntax.Word, dirs []string) (static []staticWord) {
 	for _, w := range words {
-		static = append(static, staticWord{&syntax.Word{Parts: s.staticParts(w.Parts, dirs)}, s.source(w)})
+		static = append(static, staticWord{&syntax.Word{Parts: s.staticParts(w.Parts, dirs, false)}, s.source(w)})
 	}
 	return static
 }
 
-func (s *script) staticParts(parts []syntax.WordPart, dirs []string) (static []syntax.WordPart) {
+func (s *script) staticParts(parts []syntax.WordPart, dirs []string, quoted bool) (static []syntax.WordPart) {
 	for _, part := range parts {
 		switch p := part.(type) {
 		case *syntax.Lit:
@@ -59,9 +59,16 @@ func (s *script) staticParts(parts []syntax.WordPart, dirs []string) (static []s
 			if p.Dollar { // it may be translated
 				s.unseen("%s", s.source(p))
 			}
-			part = &syntax.DblQuoted{Parts: s.staticParts(p.Parts, dirs)}
+			part = &syntax.DblQuoted{Parts: s.staticParts(p.Parts, dirs, true)}
 		default:
-			if !s.isPlainVariable(p) {
+			text, isConstant := s.constantText(p)
+			switch {
+			case isConstant && quoted: // without quotes, it is split and its patterns are expanded
+				part = &syntax.SglQuoted{Value: text}
+			case s.isPlainVariable(p):
+			case s.Confined:
+				part = s.confinedPart(p, dirs)
+			default:
 				s.opaque(p, dirs)
 				part = &syntax.Lit{Value: unknownPart}
 			}
@@ -86,7 +93,7 @@ func (s *script) expand(words []staticWord, dir string) (fields []string) {
 			s.unseen("%s", w.source)
 		}
 		config := &expand.Config{
-			Env: expand.ListEnviron("HOME="+s.Home, "PWD="+dir, "?=0"),
+			Env: s.environ(dir),
 			ReadDir2: func(name string) ([]fs.DirEntry, error) {
 				s.current.globs, globbed = true, true
 				if ambiguousGlob.MatchString(w.source) {
@@ -106,7 +113,7 @@ func (s *script) expand(words []staticWord, dir string) (fields []string) {
 		for field, err := range expand.FieldsSeq(config, w.Word) {
 			if err != nil || len(fields) > maxItems {
 				s.unseen("all that %s stands for", w.source)
-				return fields
+				return append(fields, unknownPart)
 			}
 			fields = append(fields, strings.ToValidUTF8(field, unknownPart))
 			looksLikeOption := globbed && strings.HasPrefix(field, "-") && !joinedOption.MatchString(w.source)
