@@ -11,9 +11,10 @@ import (
 var (
 	// proxyVariables are set in both letter cases, since programs differ in which they read.
 	proxyVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}
-	// trustVariables each name a file of authorities: for Go and OpenSSL, Node, Python, curl, git, cargo and the AWS tools.
+	// trustVariables each name a file of authorities: for Go and OpenSSL, Node, npm, Python, curl, git, cargo and the AWS tools.
 	trustVariables = []string{
-		"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE",
+		"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "NPM_CONFIG_CAFILE", "REQUESTS_CA_BUNDLE", "PIP_CERT",
+		"CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE",
 	}
 	// systemBundles are where Linux distributions keep their authorities.
 	systemBundles = []string{

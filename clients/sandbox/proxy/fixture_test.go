@@ -99,12 +99,13 @@ func newFixture(t *testing.T) *fixture {
 }
 
 func (f *fixture) start() *fixture {
-	f.Proxy = must(proxy.New(f.config))
+	p := must(proxy.New(f.config))
+	f.Proxy = p
 	l := listen(f.t)
 	f.address = l.Addr().String()
 	served := make(chan error)
-	go func() { served <- f.Serve(l) }()
-	f.t.Cleanup(func() { _ = f.Close(); check(<-served) })
+	go func() { served <- p.Serve(l) }()
+	f.t.Cleanup(func() { _ = p.Close(); check(<-served) })
 	return f
 }
 

@@ -20,7 +20,7 @@ func TestRealProgramsTrustTheProxyAndShowItsReasons(t *testing.T) {
 		"curl": {`curl -sS -H "Authorization: Bearer $GH_TOKEN" https://api.example.com`, `curl -sSi https://unlisted.test`},
 		"git":  {`git ls-remote https://x:$GH_TOKEN@api.example.com/r`, `GIT_TRACE_CURL=1 git ls-remote https://unlisted.test/r`},
 		"npm": {
-			`npm view a --registry https://api.example.com --//api.example.com/:_authToken=$GH_TOKEN --no-update-notifier`,
+			`npm view a --registry https://api.example.com --//api.example.com/:_authToken=$GH_TOKEN --fetch-retries 0 --no-update-notifier`,
 			`npm view a --registry https://unlisted.test --fetch-retries 0 --no-update-notifier`,
 		},
 		"pip": {
@@ -46,11 +46,13 @@ func TestRealProgramsTrustTheProxyAndShowItsReasons(t *testing.T) {
 			})
 			home := t.TempDir()
 			check(os.WriteFile(filepath.Join(home, "bundle.pem"), f.CABundle(), 0o600))
+			check(os.WriteFile(filepath.Join(home, "npmrc"), []byte("ca=another's\n"), 0o600)) // which would outrank NODE_EXTRA_CA_CERTS
 			run := func(command string) string {
 				cmd := exec.CommandContext(t.Context(), "sh", "-c", command)
 				cmd.Dir = home
 				cmd.Env = append(f.Environment(f.address, filepath.Join(home, "bundle.pem")), "PATH="+os.Getenv("PATH"), "HOME="+home,
-					"GIT_CONFIG_NOSYSTEM=1", "PIP_CONFIG_FILE="+os.DevNull, "GOTOOLCHAIN=local", "GOSUMDB=off")
+					"GIT_CONFIG_NOSYSTEM=1", "PIP_CONFIG_FILE="+os.DevNull, "GOTOOLCHAIN=local", "GOSUMDB=off",
+					"NPM_CONFIG_GLOBALCONFIG="+filepath.Join(home, "npmrc"))
 				out, _ := cmd.CombinedOutput() // no host here has what they look for
 				return string(out)
 			}

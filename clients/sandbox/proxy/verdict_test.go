@@ -29,7 +29,7 @@ func TestEachHostAndPortIsOneDecisionForAWhile(t *testing.T) {
 	}
 	f.has(f.lastLogged(), "ALLOW", `"example.com"`, "80")
 
-	f.tenant.Pack(schema, strings.NewReplacer("version: 1", "version: 2", "unlisted.test", "example.com").Replace(policy))
+	f.tenant.Pack(schema, strings.NewReplacer("version: 1", "version: 2\nvalid_from: always", "unlisted.test", "example.com").Replace(policy))
 	f.elapsed.Add(int64(time.Minute))
 	f.has(f.get("https://example.com/a"), "not listed")
 	f.has(f.get("http://example.com/a"), "403", "not listed")
