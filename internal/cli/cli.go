@@ -21,7 +21,7 @@ import (
 var helpSections = []struct{ title, commands string }{
 	{"Write a pack", "demo init actions test lint convert hash"},
 	{"Run a server", "serve sources load backup restore version"},
-	{"Decide and act", "check options gateway hook review redeem outcome"},
+	{"Decide and act", "check options gateway hook run review redeem outcome"},
 	{"Say who may do what", "grant task revoke access whoami login logout stop resume observe enforce issuer webhook keys"},
 	{"Change a policy", "policy case schemas backtest"},
 	{"Audit", "decisions unsettled why explain replay look-back changes looks blast-radius"},

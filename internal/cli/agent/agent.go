@@ -6,5 +6,5 @@ import "github.com/spf13/cobra"
 
 // Commands returns the package's top-level commands.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{checkCommand(), optionsCommand(), redeemCommand(), outcomeCommand(), gatewayCommand(), actionsCommand(), hookCommand()}
+	return []*cobra.Command{checkCommand(), optionsCommand(), redeemCommand(), outcomeCommand(), gatewayCommand(), actionsCommand(), hookCommand(), runCommand()}
 }
