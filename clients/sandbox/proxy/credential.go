@@ -9,9 +9,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"unicode"
 )
 
@@ -135,7 +137,8 @@ type credentialTransport struct {
 }
 
 func (t *credentialTransport) RoundTrip(req *http.Request) (*http.Response, error) {
-	req = req.Clone(t.ctx)
+	var connected atomic.Bool
+	req = req.Clone(httptrace.WithClientTrace(t.ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}))
 	revealed, encoded := t.bound.revealIn(req.Header)
 	masks := append(encoded, t.all.masks()...)
 	if revealed {
@@ -148,7 +151,9 @@ func (t *credentialTransport) RoundTrip(req *http.Request) (*http.Response, erro
 	}
 	req.Header.Set("Accept-Encoding", encoding)
 	res, err := t.next.RoundTrip(req)
-	if err != nil {
+	if err != nil && connected.Load() && t.ctx.Err() == nil {
+		return nil, errors.New("the host gave no valid response") // the error may quote it, in a spelling that no mask has
+	} else if err != nil {
 		return nil, err
 	}
 	masked, err := maskResponse(res, masks)
@@ -188,6 +193,8 @@ func maskResponse(res *http.Response, m masks) (*http.Response, error) {
 	upgraded, isWebSocket := res.Body.(io.Writer) // ReverseProxy writes to the body only after a 101
 	if isWebSocket {
 		reader.leeway = 3 // a message may end in any byte, and the next may wait for its answer
+	} else if res.StatusCode == http.StatusSwitchingProtocols {
+		return nil, errors.New("it switched to no protocol")
 	}
 	masked.Body = struct {
 		io.Reader

@@ -83,16 +83,16 @@ func TestAnEchoDoesNotGiveTheRealValue(t *testing.T) {
 			zipped := gzip.NewWriter(w)
 			_, _ = io.WriteString(zipped, text)
 			_ = zipped.Close()
-		case "/status", "/malformed":
+		case "/status", "/malformed", "/101":
 			c, _, _ := http.NewResponseController(w).Hijack()
-			_, _ = io.WriteString(c, map[string]string{"/status": "HTTP/1.1 200 ", "/malformed": "HTTP/1.1 200 OK\r\n"}[r.URL.Path]+text+"\r\n\r\n")
+			_, _ = io.WriteString(c, map[string]string{"/status": "HTTP/1.1 200 ", "/101": "HTTP/1.1 101 ", "/malformed": "HTTP/1.1 200 OK\r\n"}[r.URL.Path]+text+"\r\n\r\n")
 			_ = c.Close()
 		default:
 			_, _ = io.WriteString(w, text+r.Header.Get("Range"))
 		}
 	})
 	standIn := f.inside("GH_TOKEN")
-	for path, want := range map[string]string{"/": standIn, "/bytes": standIn, "/gzip": standIn, "/br": "502", "/status": "200", "/malformed": "502"} {
+	for path, want := range map[string]string{"/": standIn, "/bytes": standIn, "/gzip": standIn, "/br": "502", "/status": "200", "/malformed": "502", "/101": "502"} {
 		for _, sent := range []string{"token " + standIn, basic(standIn)} {
 			got := f.get("https://api.example.com"+path, "Authorization", sent, "Range", "bytes=0-9")
 			f.has(got, want, "!0123456789abcdef", "!"+basic(realToken)[30:50], "!bytes=0-9", "!unexpected EOF")
