@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	precept "github.com/precept-graph/precept/clients/go"
 	"github.com/precept-graph/precept/clients/hook"
 	"github.com/precept-graph/precept/internal/engine/tenant"
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
@@ -19,24 +18,31 @@ import (
 
 func TestTheFloorJudgesEachCall(t *testing.T) {
 	d := newFixture(t)
-	d.tenant.Facts(`{"node":"Program/go","props":{"trusted":["go test"]},"valid_from":"always","source":"operator"}`)
+	d.tenant.Facts(`{"node":"Program/go","props":{"trusted":["go test"]},"valid_from":"always","source":"operator"}
+{"node":"Program/git","props":{"trusted":["git commit -a"]},"valid_from":"always","source":"operator"}`)
+	d.judgeEach("testdata/calls.txt")
+}
+
+// judgeEach checks the answer to each call in a file.
+func (d *fixture) judgeEach(file string) {
 	_, port, _ := net.SplitHostPort(d.Config.Server)
 	places := strings.NewReplacer("$PROJECT", d.Project, "$SERVER", d.Config.Server, "$PORT", port, "⏎", "\n")
-	for i, m := range regexp.MustCompile(`(?m)^(allow|[!?])(\S*) +(?:([A-Z]\w+) (\{.*)|(.*))$`).FindAllStringSubmatch(string(must(os.ReadFile("testdata/calls.txt"))), -1) {
+	for i, m := range regexp.MustCompile(`(?m)^(allow|[!?])(\S*) +(?:([A-Z]\w+) (\{.*)|(.*))$`).FindAllStringSubmatch(string(must(os.ReadFile(file))), -1) {
 		c := d.shell(places.Replace(m[5]))
 		if m[3] != "" {
 			c = d.call(m[3], places.Replace(m[4]))
 		}
 		d.tenant.SetClock(time.Date(2026, 6, 1, 0, 0, i, 0, time.UTC).Format(time.RFC3339)) // under the cap on rate
 		err := d.before(c)
-		r, refused := errors.AsType[*precept.Refusal](err)
 		want := map[string]v1.Verdict{"!": tenanttest.Deny, "?": tenanttest.Review}[m[1]]
 		if m[1] == "allow" && err == nil {
 			continue
-		} else if !refused || r.Verdict != want || !slices.ContainsFunc(r.Reasons, func(reason *v1.Reason) bool {
+		}
+		r := d.latest() // the relay gives back only a text
+		if err == nil || r.GetVerdict() != want || !slices.ContainsFunc(r.GetReasons(), func(reason *v1.Reason) bool {
 			return strings.HasSuffix(reason.GetRule(), "#"+m[2]) && reason.GetCode() == v1.ReasonCode_REASON_CODE_RULE_FAILED
 		}) {
-			t.Errorf("%s\n\tgot %v", m[0], err)
+			d.t.Errorf("%s\n\tgot %v", m[0], err)
 		}
 	}
 	d.tenant.Replays(d.latest().GetDecisionId())
@@ -108,6 +114,15 @@ func TestTheFloorsHoldInsideACommandThatIsObserved(t *testing.T) {
 	must(d.tenant.SetMode(t.Context(), tenant.Admin(), &v1.SetModeRequest{Actions: []string{"code.shell"}, Observe: true}))
 	d.allowed(d.before(d.shell("sh -c 'make'")))
 	d.refusal(d.before(d.shell("sh -c 'cat .env'")), "may hold secrets")
+}
+
+// The schema of an older pack refuses an argument that it does not declare.
+func TestOutsideASandboxNoRisksAreSent(t *testing.T) {
+	d := newFixture(t)
+	d.refusal(d.before(d.call("Bash", `{"command":"git push; $A \"","then":"a"}`)), "needs a person's approval")
+	if args := d.latest().GetArgsJson(); strings.Contains(args, "risks") {
+		t.Error(args)
+	}
 }
 
 func TestTheHookCanWaitForAReviewer(t *testing.T) {

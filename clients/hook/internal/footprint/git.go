@@ -22,9 +22,9 @@ const (
 )
 
 var (
-	history = options{flags: "#bipswzM", valued: "nU", long: revisions + "abbrev-commit cached check color? date= decorate? diff-filter= exit-code " +
+	history = options{flags: "#bipswzMU0123456789", valued: "n", long: revisions + "abbrev-commit cached check color? date= decorate? diff-filter= exit-code " +
 		"follow format? graph name-only name-status no-color no-ext-diff no-patch numstat oneline patch pretty? quiet shortstat staged stat? " +
-		"summary unified= word-diff?"}
+		"summary unified? word-diff?"}
 	// plainSetting matches the settings that hold no credential, and may be read from the user's own file too.
 	plainSetting = regexp.MustCompile(`(?i)^(?:user\.(?:name|email)|(?:branch|color|commit|core|init|pull|push)\.[\w./-]+|remote\.[\w-]+\.(?:url|fetch))$`)
 )
@@ -41,7 +41,7 @@ func listsRefs(a parsedArgs) bool {
 
 // getsSetting accepts one plain setting, or any from the repository's own file, which cat could print too.
 func getsSetting(a parsedArgs) bool {
-	return oneOperand(a) && (a.has("local") || plainSetting.MatchString(a.operands[0])) || noOperands(a) && a.has("local") && a.has("l", "list")
+	return oneOperand(a) && (a.has("local") && strings.Contains(a.operands[0], ".") || plainSetting.MatchString(a.operands[0])) || noOperands(a) && a.has("local") && a.has("l", "list")
 }
 
 // gitQueries are listed by their first word, or their first two.
@@ -78,7 +78,7 @@ var gitQueries = map[string]gitQuery{
 	"show-ref":         {options{flags: "dq", long: "branches head heads quiet tags verify"}, nil, nil},
 	"stash list":       {history, noOperands, nil},
 	"stash show":       {options{flags: "p", long: "name-only name-status patch stat?"}, nil, always},
-	"status":           {options{flags: "bsuz", long: "branch ignored? porcelain? short untracked-files?"}, nil, nil},
+	"status":           {options{flags: "bszualno", long: "branch ignored? porcelain? short untracked-files?"}, nil, nil}, // with -uall and -uno
 	"submodule status": {options{long: "cached recursive"}, nil, nil},
 	"symbolic-ref":     {options{flags: "q", long: "quiet short"}, oneOperand, nil},
 	"tag":              {options{flags: "iln0123456789", long: refFilters}, listsRefs, nil},
@@ -94,7 +94,7 @@ func (s *script) git(args []string, dir string) bool {
 		return false
 	case args[0] == "--no-pager" || args[0] == "-P" || args[0] == "--no-optional-locks":
 		return s.git(args[1:], dir)
-	case args[0] == "-C" && len(args) > 1:
+	case args[0] == "-C" && len(args) > 1 && !s.current.isOneOfSeveralMatches(args[1]):
 		return s.git(args[2:], absolute(dir, args[1]))
 	case args[0] == "grep":
 		parsed, isParsed := options{"cEFhIiLlnoPqvw", "ABCe", searchLong}.parse(args[1:])
@@ -135,7 +135,7 @@ func (in invocation) gitGrep() bool {
 	return !slices.ContainsFunc(names, func(name string) bool { return !exists(absolute(in.dir, name)) }) && in.readAll(names, extent{deep: true})
 }
 
-var takesMessage = options{flags: "aenqsSv", valued: "m", long: "all allow-empty amend annotate message= no-edit no-verify quiet signoff"}
+var takesMessage = options{flags: "aenqsv", valued: "m", long: "all allow-empty amend annotate message= no-edit no-verify quiet signoff"}
 
 // withoutMessages replaces the message of a commit, a tag, a merge or a stash, which is text and names no file, host or program.
 func withoutMessages(fields []string) []string {

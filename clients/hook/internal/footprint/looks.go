@@ -52,11 +52,14 @@ func (s *script) test(args []string, dir string) bool {
 
 var fileTests = []string{"-d", "-e", "-f", "-h", "-L", "-r", "-s", "-w", "-x"}
 
-// onlyLooks reports whether a program reads no file's content, whatever its options.
+// onlyLooks reports whether a program reads no file's content, though it is not known in full.
 func onlyLooks(name string, args []string) bool {
 	switch name {
 	case "ls", "stat", "readlink", "realpath", "test", "[":
 		return true
+	case "git":
+		untracks, isParsed := options{flags: "fqr", long: "cached ignore-unmatch"}.parse(args)
+		return isParsed && untracks.has("cached") && slices.Index(untracks.operands, "rm") == 0
 	case "find":
 		return !slices.ContainsFunc(args, findActs.MatchString)
 	}

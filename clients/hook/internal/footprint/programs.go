@@ -72,25 +72,26 @@ func (s *script) run(fields []string, dir string) {
 	if s.Confined && s.runConfined(fields, dir) || s.runKnown(fields[0], fields[1:], dir) {
 		return
 	}
-	addWord := func(name string) { s.read(dir, name, extent{}) }
-	if onlyLooks(fields[0], fields[1:]) {
-		addWord = func(name string) { s.look(dir, name) }
-	}
+	readsNothing := onlyLooks(fields[0], fields[1:])
 	add(s.collector, &s.Unknown, Command{fields[0], strings.Join(fields, " ")}, equal)
 	s.current.writes = true
 	s.analyzeUnknown(fields, dir)
 	if !strings.Contains(fields[0], "/") {
 		fields = fields[1:]
 	}
-	for _, field := range fields {
+	for i, field := range fields {
+		isExcluded := strings.HasPrefix(field, "--exclude=") || i > 0 && fields[i-1] == "--exclude"
 		if _, value, joined := strings.Cut(field, "="); joined && !startsURL.MatchString(field) {
 			field = value
 		}
 		switch {
 		case startsURL.MatchString(field):
 			s.addAddress(field)
-		case field != "" && !strings.HasPrefix(field, "-") && !strings.Contains(field, "\n"):
-			addWord(strings.TrimPrefix(field, "@"))
+		case field == "" || strings.HasPrefix(field, "-") || strings.Contains(field, "\n"):
+		case readsNothing || isExcluded:
+			s.look(dir, field)
+		default:
+			s.read(dir, strings.TrimPrefix(field, "@"), extent{})
 		}
 	}
 }

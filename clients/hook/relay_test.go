@@ -1,0 +1,164 @@
+package hook_test
+
+import (
+	"errors"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	json "github.com/go-json-experiment/json/v1"
+
+	precept "github.com/precept-graph/precept/clients/go"
+	"github.com/precept-graph/precept/clients/hook"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
+	v1 "github.com/precept-graph/precept/proto/precept/v1"
+)
+
+// task returns a client with a new task credential of the fixture's agent.
+func (d *fixture) task(name string) *precept.Client {
+	client := must(precept.New(precept.Config{Server: d.Config.Server, Token: string(must(os.ReadFile(d.Dir + "/token")))}))
+	d.t.Cleanup(func() { check(client.Close()) })
+	req := &v1.CreateTaskCredentialRequest{Task: name, Actions: []string{"*"}}
+	return client.As(must(v1.NewAccessServiceClient(client.Conn()).CreateTaskCredential(d.t.Context(), req)).GetToken())
+}
+
+// start asks for a sandbox, and returns its obligations.
+func (d *fixture) start(session *precept.Client) map[string]string {
+	args := must(json.Marshal(map[string]any{"command": "claude", "program": "claude", "project": d.Project, "home": d.Home, "disposable": false}))
+	res := must(v1.NewDecisionServiceClient(session.Conn()).ValidateAction(d.t.Context(), &v1.ValidateActionRequest{Action: "sandbox.start", ArgsJson: string(args)}))
+	if res.GetVerdict() != tenanttest.Allow {
+		d.t.Fatal(res.GetReasons())
+	}
+	obligations := map[string]string{}
+	for _, o := range res.GetObligations() {
+		obligations[o.GetName()] = strings.ReplaceAll(o.GetValueJson(), d.Home, "~")
+	}
+	return obligations
+}
+
+// relayThrough has the hook ask as it does in a sandbox, with no folder of its own.
+func (d *fixture) relayThrough(session *precept.Client) {
+	dir := must(os.MkdirTemp("", "relay")) // a socket's path must be short
+	d.Relay, d.Dir = filepath.Join(dir, "hook.sock"), "/no/such/folder"
+	server := &httptest.Server{Listener: must(net.Listen("unix", d.Relay)), Config: &http.Server{Handler: hook.Relay(session)}} //nolint:gosec // only the test connects
+	server.Start()
+	d.t.Cleanup(func() { server.Close(); check(os.RemoveAll(dir)) })
+}
+
+func newConfinedFixture(t *testing.T) *fixture {
+	d := newFixture(t)
+	session := d.task("t1")
+	d.start(session)
+	d.relayThrough(session)
+	return d
+}
+
+func TestTheFloorJudgesEachCallInASandbox(t *testing.T) {
+	tenanttest.Slow(t)
+	d := newConfinedFixture(t)
+	check(os.RemoveAll(d.Project + "/.git"))
+	d.write("project/lib/saved.go", "a")
+	for _, args := range []string{"init -q", "add .", "-c user.name=a -c user.email=a@example.com commit -qm a"} {
+		git := exec.CommandContext(t.Context(), "git", strings.Fields(args)...)
+		git.Dir, git.Env = d.Project, []string{"HOME=" + d.Home}
+		must(git.Output())
+	}
+	for name := range strings.FieldsSeq(`src/main.go drafts/new.go test.log dist/app.js node_modules/.bin/tsc node_modules/a/.github/a node_modules/a/CLAUDE.md
+		.venv/bin/python .venv/bin/__pycache__/a.pyc src/__pycache__/a.pyc`) {
+		d.write("project/"+name, "new")
+	}
+	d.judgeEach("testdata/confined.txt")
+}
+
+func TestAnApprovalWorksThroughTheRelay(t *testing.T) {
+	d := newConfinedFixture(t)
+	push := func(token string) error { return d.before(d.shell("GH_TOKEN=" + token + " git push")) }
+	if err := push("hunter2"); err == nil || !strings.HasPrefix(err.Error(), "code.shell needs a person's approval") {
+		t.Fatal(err)
+	}
+	d.answer(d.latest().GetDecisionId(), true)
+	if push("hunter3") == nil {
+		t.Error("the approval covers another secret")
+	}
+	d.allowed(push("hunter2"))
+	if args := d.latest().GetArgsJson(); strings.Contains(args, "hunter") {
+		t.Error(args)
+	}
+	if push("hunter2") == nil {
+		t.Error("the approval works twice")
+	}
+	d.allowed(d.Run(t.Context(), d.shell("ls").as("PostToolUse")))
+}
+
+func TestAClaimToBeInASandboxShowsNothing(t *testing.T) {
+	d := newFixture(t)
+	d.start(d.task("confined"))
+	agent := must(precept.New(precept.Config{Server: d.Config.Server, Token: string(must(os.ReadFile(d.Dir + "/token")))}))
+	defer func() { check(agent.Close()) }()
+	d.refusal(d.before(d.shell("make")), "needs a person's approval")
+	for _, client := range []*precept.Client{d.task("another"), agent} {
+		d.relayThrough(client)
+		if err := d.before(d.shell("make")); err == nil || d.latest().GetVerdict() == tenanttest.Allow {
+			t.Error("it is allowed")
+		}
+	}
+}
+
+func TestTheRelayAsksOnlyWhatTheHookWould(t *testing.T) {
+	d := newFixture(t)
+	relay := hook.Relay(d.task("t1"))
+	for _, body := range []string{
+		`{"session":"s","call_id":"1","action":"net.connect","args":{"host":"example.com","port":443}}`,
+		`{"session":"s","call_id":"1","action":"sandbox.start","args":{}}`,
+		`{"session":"s","call_id":"1","action":"code.tool","args":{"confined":true}}`,
+		`{"session":"s","call_id":"1","action":"code.tool","args":{},"principal":"a"}`,
+		`{"action":"code.tool","args":{}}`, `[`, strings.Repeat(" ", 2<<20),
+	} {
+		res := httptest.NewRecorder()
+		relay.ServeHTTP(res, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(body)))
+		if res.Code != http.StatusBadRequest || d.latest() != nil {
+			t.Errorf("%.100s: %d %s", body, res.Code, res.Body)
+		}
+	}
+}
+
+func TestACallIsBlockedWhenTheRelayIsGone(t *testing.T) {
+	d := newFixture(t)
+	d.Relay = d.Home + "/none.sock"
+	if err := d.before(d.shell("ls")); err == nil || errors.Is(err, hook.ErrUnreported) {
+		t.Error(err)
+	}
+}
+
+func TestFactsAddToASandbox(t *testing.T) {
+	d := newFixture(t)
+	d.tenant.Facts(`{"node":"Sandbox/all","props":{"agent":"*","read":["~/data"],"hide":["*.pem"],"seconds":60000},"valid_from":"always","source":"operator"}
+{"node":"Sandbox/mine","props":{"agent":"coder","environment":["GOPROXY"],"credentials":[{"variable":"GH_TOKEN","hosts":["example.com"]}]},"valid_from":"always","source":"operator"}
+{"node":"Sandbox/other-agent","props":{"agent":"other","write":["/srv"]},"valid_from":"always","source":"operator"}
+{"node":"Sandbox/other-project","props":{"agent":"*","project":"/app","write":["/srv"]},"valid_from":"always","source":"operator"}`)
+	got := d.start(d.task("t1"))
+	for name, want := range map[string]string{
+		"write": `["~/project"]`, "read": `"~/data"`, "hide": `"*.pem"`, "environment": `"GOPROXY"`, "limits": `"seconds":60000`,
+		"credentials": `"variable":"GH_TOKEN"`, "caches": `"~/.cache"`, "protect": `".git/hooks"`,
+	} {
+		if !strings.Contains(got[name], want) {
+			t.Errorf("%s is %s, without %s", name, got[name], want)
+		}
+	}
+	for _, holdsSecrets := range []string{"/etc", "/etc/ssl", "~", "~/.cargo", "~/.claude", "~/.config", "~/.gitconfig", "~/.gradle", "~/.local", "~/.m2", "~/.npmrc"} {
+		if strings.Contains(got["read"], `"`+holdsSecrets+`"`) {
+			t.Errorf("%s can be read", holdsSecrets)
+		}
+	}
+}
+
+func TestMaskCommand(t *testing.T) {
+	if got, want := hook.MaskCommand([]string{"tool", "--token", "hunter2", "it's here"}), `tool --token ‹secret› 'it'\''s here'`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
