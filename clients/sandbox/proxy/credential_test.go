@@ -56,8 +56,7 @@ func TestTheStandInIsReplacedOnlyForItsHost(t *testing.T) {
 	}
 	f.has(f.get("https://api.example.com/"+standIn+"?q="+standIn, "User-Agent", standIn), "real=false")
 	for address, wantsOwn := range map[string]bool{"https://example.com": true, "https://api.example.com": false} {
-		res := must(f.client().Get(address))
-		check(res.Body.Close())
+		res := f.open(t.Context(), address, nil)
 		if res.TLS.PeerCertificates[0].Equal(hostsOwn) != wantsOwn {
 			t.Errorf("%s has the certificate of %s", address, res.TLS.PeerCertificates[0].Issuer)
 		}
@@ -102,8 +101,7 @@ func TestAnEchoDoesNotGiveTheRealValue(t *testing.T) {
 		f.has(fmt.Sprint(header), "!"+realToken)
 		return nil
 	}}
-	req := must(http.NewRequestWithContext(httptrace.WithClientTrace(t.Context(), hints), http.MethodGet, "https://api.example.com/bytes", nil))
-	check(must(f.client().Do(req)).Body.Close())
+	f.open(httptrace.WithClientTrace(t.Context(), hints), "https://api.example.com/bytes", nil)
 	_, _, stderr := f.seen()
 	f.has(stderr+fmt.Sprint(f.log()), "!0123456789abcdef")
 }
@@ -124,14 +122,10 @@ func TestStreamsAndWebSocketsFlow(t *testing.T) {
 		_ = c.Close()
 	})
 	for _, address := range []string{"https://api.example.com", "https://example.com", "http://example.com"} {
-		res := must(f.client().Get(address))
+		res := f.open(t.Context(), address, nil)
 		f.has(must(bufio.NewReader(res.Body).ReadString('\n')), "data: first")
-		check(res.Body.Close())
 	}
-	req := must(http.NewRequest(http.MethodGet, "https://api.example.com", nil))
-	req.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {"websocket"}}
-	res := must(f.client().Do(req))
-	defer func() { _ = res.Body.Close() }()
+	res := f.open(t.Context(), "https://api.example.com", http.Header{"Connection": {"Upgrade"}, "Upgrade": {"websocket"}})
 	must(io.WriteString(res.Body.(io.Writer), " ping\n"))
 	f.has(must(bufio.NewReader(res.Body).ReadString('\n')), f.inside("GH_TOKEN")+" ping")
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -228,6 +229,19 @@ func (f *fixture) get(address string, headers ...string) string {
 	defer func() { _ = res.Body.Close() }()
 	body, err := io.ReadAll(res.Body)
 	return fmt.Sprintln(res.Status, res.Header, string(body), res.Trailer, err)
+}
+
+// A response is one whose body is closed when the test ends.
+type response struct{ *http.Response }
+
+// open sends a request that must be answered, and leaves the body unread.
+func (f *fixture) open(ctx context.Context, address string, header http.Header) response {
+	req := must(http.NewRequestWithContext(ctx, http.MethodGet, address, nil))
+	maps.Copy(req.Header, header)
+	res, err := f.client().Do(req)
+	check(err)
+	f.t.Cleanup(func() { _ = res.Body.Close() })
+	return response{res}
 }
 
 // A wire is a connection to the proxy.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/hex"
+	"errors"
 	"io"
 	"net/url"
 	"slices"
@@ -114,7 +115,7 @@ func (r *maskingReader) fill(scratch []byte) {
 	r.given -= done
 	r.masks.apply(r.data)
 	r.open, r.ready = r.masks.unfinished(r.data), len(r.data)
-	if r.open > r.leeway && r.err != io.EOF { // a stream that broke off may have done so within a secret
+	if r.open > r.leeway && !errors.Is(r.err, io.EOF) { // a stream that broke off may have done so within a secret
 		r.ready -= r.open
 	}
 }

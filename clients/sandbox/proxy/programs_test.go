@@ -56,7 +56,8 @@ func TestRealProgramsTrustTheProxyAndShowItsReasons(t *testing.T) {
 				out, _ := cmd.CombinedOutput() // no host here has what they look for
 				return string(out)
 			}
-			if out := run(c.bound); len(authenticated) == 0 {
+			out := run(c.bound)
+			if len(authenticated) == 0 {
 				t.Errorf("the host got no real token: %s", out)
 			}
 			f.has(run(c.refused), reason)

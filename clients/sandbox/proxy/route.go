@@ -47,10 +47,11 @@ func (p *Proxy) routeTo(to target) (_ *route, err error) {
 		return nil, err
 	}
 	timeout := resolveTimeout
-	if p.upstreamFor("https", to) != nil {
+	hasUpstream := p.upstreamFor("https", to) != nil || p.upstreamFor("http", to) != nil
+	if hasUpstream {
 		timeout = resolveTimeoutWithUpstream
 	}
-	if r.addresses, err = p.resolve(to.host, timeout); err != nil && p.upstreamFor("https", to) == nil {
+	if r.addresses, err = p.resolve(to.host, timeout); err != nil && !hasUpstream {
 		return nil, unreachable(to, err)
 	}
 	if err := p.judgeAddresses(r); err != nil {

@@ -80,8 +80,7 @@ func TestOtherProtocolsAreRelayedUntilClose(t *testing.T) {
 	})
 	tunnel, _ := f.connect("example.com:22")
 	f.has(tunnel.line(), "hello")
-	stream := must(f.client().Get("http://example.com"))
-	defer func() { _ = stream.Body.Close() }()
+	stream := f.open(t.Context(), "http://example.com", nil)
 	check(f.Close())
 	f.isCut(tunnel)
 	if _, err := io.ReadAll(stream.Body); err == nil {
@@ -145,6 +144,11 @@ func TestTheCompanysProxyGetsItsPasswordAndNamesThatDoNotResolve(t *testing.T) {
 	f.has(f.start().get("https://outside.test"), "upstream proxy", "403", "!hunter2")
 	f.has(got.Load().(string), "outside.test:443 Basic YW5uOmh1bnRlcjI=")
 	f.has(strings.Join(f.Environment(f.address, ""), " "), "!hunter2")
+
+	f.env = map[string]string{"HTTP_PROXY": "10.9.9.9:3128"}
+	f.has(f.start().get("http://outside.test/a"), "403 Forbidden")
+	f.has(got.Load().(string), "http://outside.test/a")
+	f.has(f.get("https://outside.test"), "no address")
 
 	f.env["HTTPS_PROXY"] = "socks5://ann:hunter2@10.9.9.9"
 	_, err := proxy.New(f.config)
