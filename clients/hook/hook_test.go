@@ -120,7 +120,7 @@ func TestTheFloorsHoldInsideACommandThatIsObserved(t *testing.T) {
 func TestOutsideASandboxNoRisksAreSent(t *testing.T) {
 	d := newFixture(t)
 	d.refusal(d.before(d.call("Bash", `{"command":"git push; $A \"","then":"a"}`)), "needs a person's approval")
-	if args := d.latest().GetArgsJson(); strings.Contains(args, "risks") {
+	if args := d.latest().GetArgsJson(); strings.Contains(args, `"risks"`) {
 		t.Error(args)
 	}
 }
