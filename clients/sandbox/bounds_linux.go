@@ -20,6 +20,8 @@ type bounds struct {
 	hide        []hideRule
 	credentials []proxy.Credential
 	limits      limits
+	// given are the names of the obligations that came.
+	given []string
 }
 
 // A hideRule's exceptions are to its own names only, so that one rule cannot uncover what another hides.
@@ -112,11 +114,16 @@ func (b *bounds) addLimits(value []byte) error {
 	return nil
 }
 
-// check refuses an ALLOW that came without bounds.
+// check refuses an ALLOW that lacks an obligation that narrows the sandbox. Observing gives an ALLOW with only those that are known.
 func (b *bounds) check() error {
+	for _, name := range []string{"limits", "hide", "protect", "credentials"} {
+		if !slices.Contains(b.given, name) {
+			return fmt.Errorf("sandbox.start was allowed without the obligation %s, so nothing was run; "+
+				"have the pack give it, and if the action is only observed, run `precept enforce sandbox.start`", name)
+		}
+	}
 	if b.limits.Seconds == 0 || b.limits.MemoryMiB == 0 || b.limits.Processes == 0 {
-		return errors.New("sandbox.start was allowed without limits on seconds, memory_mib and processes; " +
-			"have the pack give the obligation limits, and if the action is only observed, run `precept enforce sandbox.start`")
+		return errors.New("the obligation limits lacks one of seconds, memory_mib and processes, so nothing was run; have the pack give all three")
 	}
 	return nil
 }

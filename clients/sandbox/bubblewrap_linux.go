@@ -63,12 +63,16 @@ func (l *layout) arguments() ([]string, error) {
 		"--unshare-user", "--disable-userns", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
 		"--cap-drop", "ALL", "--new-session", "--die-with-parent", "--as-pid-1",
 		"--info-fd", strconv.Itoa(infoFD), "--seccomp", strconv.Itoa(filterFD),
-		"--proc", "/proc", "--dev", "/dev", "--size", strconv.FormatInt(l.limits.memoryBytes(), 10), "--tmpfs", "/dev/shm",
+		"--proc", "/proc", "--dev", "/dev",
 	}
 	if os.Geteuid() == 0 { // root needs no capability to change the kernel's settings, or the modes of the host's devices
 		args = slices.Concat(args, []string{"--remount-ro", "/proc"}, l.ownDevices())
 	}
 	for _, m := range l.mounts.sorted() {
+		if m.kind == memory {
+			args = append(args, "--size", strconv.FormatInt(l.limits.memoryBytes(), 10), "--tmpfs", m.path)
+			continue
+		}
 		option := map[mountKind]string{readOnly: "--ro-bind", mask: "--ro-bind", writable: "--bind", symlink: "--symlink"}[m.kind]
 		args = append(args, option, m.source, m.path)
 	}
@@ -111,7 +115,8 @@ func (l *layout) startBox(s streams, limit func(pid int)) (*box, error) {
 
 	b := &box{control: os.NewFile(uintptr(sockets[0]), "control"), ended: make(chan struct{})}
 	cmd := exec.Command(program, slices.Concat([]string{"--args", strconv.Itoa(argumentsFD), "--"}, l.First)...)
-	cmd.Env, cmd.Dir, cmd.Stderr = []string{"GOMAXPROCS=1"}, "/", &b.complaint
+	// The first process does next to nothing, and its threads count against the limit.
+	cmd.Env, cmd.Dir, cmd.Stderr = []string{"GOMAXPROCS=1", "GOGC=off"}, "/", &b.complaint
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.ExtraFiles = slices.Concat([]*os.File{os.NewFile(uintptr(sockets[1]), "control")}, files, []*os.File{infoWriter, filterPipe, argsPipe})
 	err := cmd.Start()
@@ -145,7 +150,7 @@ func (l *layout) startBox(s streams, limit func(pid int)) (*box, error) {
 }
 
 func (b *box) receive() error {
-	files := []**os.File{&b.listener, &b.terminal, &b.proc, &b.shm}
+	files := []**os.File{&b.listener, &b.terminal, &b.root}
 	rights := make([]byte, unix.CmsgSpace(4*len(files)))
 	_, n, _, _, err := unix.Recvmsg(int(b.control.Fd()), make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC)
 	if err != nil {
@@ -179,7 +184,7 @@ func (b *box) kill() {
 
 func (b *box) close() {
 	b.kill()
-	for _, f := range []*os.File{b.control, b.listener, b.terminal, b.proc, b.shm} {
+	for _, f := range []*os.File{b.control, b.listener, b.terminal, b.root} {
 		_ = f.Close() // the other ends have gone
 	}
 }

@@ -77,7 +77,7 @@ func Inside() (status int, _ error) {
 const proxyAddress = "127.0.0.1:61080"
 
 // handedOut are the files that the first process gives to precept run.
-type handedOut struct{ listener, terminal, proc, shm *os.File }
+type handedOut struct{ listener, terminal, root *os.File }
 
 // handOut sends the files of [handedOut], and returns the terminal's other end.
 func handOut() (*os.File, error) {
@@ -87,14 +87,13 @@ func handOut() (*os.File, error) {
 	}
 	socket, socketErr := listener.(*net.TCPListener).File()
 	master, terminal, terminalErr := pty.Open()
-	proc, procErr := os.Open("/proc")
-	shm, shmErr := os.Open("/dev/shm")
-	if err := errors.Join(socketErr, terminalErr, procErr, shmErr); err != nil {
+	root, rootErr := os.Open("/")
+	if err := errors.Join(socketErr, terminalErr, rootErr); err != nil {
 		return nil, err
 	}
-	rights := unix.UnixRights(int(socket.Fd()), int(master.Fd()), int(proc.Fd()), int(shm.Fd()))
+	rights := unix.UnixRights(int(socket.Fd()), int(master.Fd()), int(root.Fd()))
 	return terminal, errors.Join(unix.Sendmsg(controlFD, []byte{0}, rights, nil, 0),
-		listener.Close(), socket.Close(), master.Close(), proc.Close(), shm.Close())
+		listener.Close(), socket.Close(), master.Close(), root.Close())
 }
 
 // start returns the command's process id. If it cannot start it, it says why, and returns the status that a shell would.

@@ -75,6 +75,9 @@ func (l *layout) guard(user gitSettings) error {
 		}
 	}
 	for _, m := range l.mounts.sorted() {
+		if m.origin == "" && m.kind == writable { // nothing relies on where a cache is
+			continue
+		}
 		if err := l.mounts.pinParents(m.path); err != nil {
 			return err
 		}
@@ -114,7 +117,10 @@ func (l *layout) findRoots() error {
 
 // addOwnFolders adds the folders that the host does not share: home, the temporary ones and the caches.
 func (l *layout) addOwnFolders() error {
-	own := map[string]string{l.Home: l.journal.path("home"), "/tmp": l.journal.path("tmp"), "/var/tmp": l.journal.path("var-tmp")}
+	for _, path := range []string{l.Home, "/var/tmp", "/dev/shm"} {
+		l.mounts.add(mount{path: path, kind: memory})
+	}
+	own := map[string]string{"/tmp": l.journal.path("tmp")} // on disk, since builds fill it
 	for _, path := range l.caches {
 		name := fmt.Sprintf("%s-%.8x", filepath.Base(path), sha256.Sum256([]byte(path)))
 		own[path] = filepath.Join(l.cacheFolder(), name)
@@ -163,21 +169,27 @@ func (l *layout) sourceOf(path string) string {
 }
 
 func (l *layout) addReadable(private []string) error {
+	var links [][2]string // they come last, when most of their targets are already shown
 	for _, path := range slices.Sorted(slices.Values(slices.Concat(l.read, l.Setup))) {
 		real, err := filepath.EvalSymlinks(path)
 		switch {
 		case err != nil || isWithinAny(real, private):
-			continue
 		case isWithin(l.Home, real) || isWithinAny(real, []string{"/proc", "/dev"}):
 			return fmt.Errorf("the obligation read names %s, which holds the home folder or the host's processes or devices; name only the parts that are needed", path)
 		case isWithinAny(path, l.roots) || isWithinAny(real, l.roots):
 			if isWithinAny(real, l.roots) && !slices.Contains(l.roots, real) {
 				l.mounts.add(mount{path: real, source: l.sourceOf(real), origin: real})
 			}
-			continue
+		case real == path:
+			l.show(path, real)
+		default:
+			links = append(links, [2]string{path, real})
 		}
+	}
+	for _, link := range links {
+		path, real := link[0], link[1]
 		l.show(real, real)
-		if filepath.Dir(path) == "/" && real != path { // such as /bin
+		if filepath.Dir(path) == "/" { // such as /bin
 			l.mounts.add(mount{path: path, source: real, kind: symlink})
 		} else {
 			l.show(path, real)

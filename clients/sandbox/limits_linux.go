@@ -92,8 +92,9 @@ func (c *cgroup) add(pid int) (err error) {
 type meter struct {
 	limits
 	cgroup *cgroup // may be nil
-	// proc and shm are the sandbox's own /proc and /dev/shm.
-	proc, shm *os.File
+	// root is the sandbox's root folder, and tmpfs are the paths in it whose files are in memory.
+	root  *os.File
+	tmpfs []string
 }
 
 // check returns nil while the session is within its limits.
@@ -105,12 +106,14 @@ func (m meter) check() *EndedError {
 		}
 		return nil
 	}
-	var shm unix.Statfs_t
-	if err := unix.Fstatfs(int(m.shm.Fd()), &shm); err != nil {
-		return &EndedError{"memory limit", "its memory could not be measured: " + err.Error()}
+	room := m.memoryBytes()
+	for _, path := range m.tmpfs {
+		var used unix.Statfs_t
+		if unix.Statfs(pathOf(m.root)+path, &used) == nil && used.Type == unix.TMPFS_MAGIC { // it is gone once the sandbox has ended
+			room -= int64(used.Blocks-used.Bfree) * int64(used.Bsize) //nolint:unconvert // its type depends on the processor
+		}
 	}
-	room := m.memoryBytes() - int64(shm.Blocks-shm.Bfree)*int64(shm.Bsize) //nolint:unconvert // its type depends on the processor
-	proc := os.DirFS(pathOf(m.proc))
+	proc := os.DirFS(pathOf(m.root) + "/proc")
 	processes, _ := fs.Glob(proc, "[0-9]*") // the pattern is sound
 	var threads, resident int64
 	statuses := map[string][]byte{}

@@ -25,6 +25,7 @@ type mountKind int
 const (
 	readOnly mountKind = iota
 	writable
+	memory  // a tmpfs, with no source
 	mask    // source is empty, and nobody may open it
 	symlink // source is the link's target
 )
@@ -68,6 +69,16 @@ func (t mountTable) showing(origin string) (places []mount) {
 	return places
 }
 
+// inMemory returns the paths of the tmpfs mounts.
+func (t mountTable) inMemory() (paths []string) {
+	for path, m := range t {
+		if m.kind == memory {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 // removeUnder removes the mounts below a path.
 func (t mountTable) removeUnder(path string) {
 	maps.DeleteFunc(t, func(below string, _ mount) bool { return below != path && isWithin(below, path) })
@@ -83,7 +94,10 @@ func (t mountTable) pinParents(path string) error {
 		return err
 	}
 	m, ok := t.at(parent)
-	if _, isMounted := t[parent]; isMounted || !ok || m.kind != writable {
+	if _, isMounted := t[parent]; isMounted || !ok || m.kind != writable && m.kind != memory {
+		return nil
+	} else if m.kind == memory {
+		t.add(mount{path: parent, kind: memory})
 		return nil
 	}
 	if err := os.Mkdir(m.source, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {

@@ -58,7 +58,10 @@ func (s *Session) ask(ctx context.Context, agent *precept.Client) (*permission, 
 	p.task = agent.As(p.credential.GetToken())
 	options := []precept.Option{precept.Approval(reviewID), precept.Wait(s.Wait)}
 	for name, read := range p.readers() {
-		options = append(options, precept.Meet(name, precept.Handler{Before: func(_ context.Context, value stdjson.RawMessage) error { return read(value) }}))
+		options = append(options, precept.Meet(name, precept.Handler{Before: func(_ context.Context, value stdjson.RawMessage) error {
+			p.given = append(p.given, name)
+			return read(value)
+		}}))
 	}
 	clearance, err := p.task.Authorize(ctx, Action, args, options...)
 	refusal, isRefused := errors.AsType[*precept.Refusal](err)

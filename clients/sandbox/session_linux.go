@@ -107,7 +107,7 @@ func (r *run) confine(ctx context.Context, j *journal) (err error) {
 		return err
 	}
 	defer b.close()
-	m.proc, m.shm = b.proc, b.shm
+	m.root, m.tmpfs = b.root, r.layout.mounts.inMemory()
 	listener, err := net.FileListener(b.listener)
 	if err != nil {
 		return err

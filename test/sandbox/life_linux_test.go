@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -105,6 +106,7 @@ func TestMemoryAndProcessesAreBoundedForTheWholeSession(t *testing.T) {
 		u.inside(fmt.Sprintf(hold, "0.2"))
 		u.expect(u.confined(`for i in 1 2 3 4; do `+fmt.Sprintf(hold, "60")+` & done; wait`), 137, "100 MiB of memory")
 		u.expectEnding("memory limit")
+		u.expect(u.confined(`for f in ~/file /dev/shm/file /var/tmp/file; do head -c 40M /dev/zero > $f; done; sleep 60`), 137, "100 MiB of memory")
 
 		out, _ := u.confined(`python3 -c 'import subprocess, time; [subprocess.Popen(["sleep", "60"]) for _ in range(60)]; time.sleep(60)'`).CombinedOutput()
 		if !strings.Contains(string(out), "Resource temporarily unavailable") && !strings.Contains(string(out), "limit of 30 processes") {
@@ -194,6 +196,10 @@ rules:
 	rig.Check(t, waiting.Wait())
 
 	u.admin("observe", "sandbox.start")
-	u.expect(u.confined(`touch reviewed while observed`), 1, "precept enforce")
+	u.inside(`no touch /reviewed`)
+	// A source that has sent nothing makes the bounds unknown.
+	rig.Check(t, exec.Command("sed", "-i", `/^sources:/a\  other: {feeds: ["*"], fresh_for: ever}`, stricter+"/schema.yaml").Run())
+	u.admin("load", stricter)
+	u.expect(u.confined(`touch observed`), 1, "without the obligation")
 	expectText(t, u.outside(`ls -A`), "")
 }
