@@ -113,14 +113,11 @@ func (o *hookOptions) read() (h hook.Hook, commandLine []string, err error) {
 	h.CDPath = os.Getenv("CDPATH") != ""
 	h.Dir = absolute(cmp.Or(h.Dir, filepath.Join(h.Home, ".config", "precept", "hook")))
 	h.Setup = []string{binary}
-	if err != nil {
-		return h, nil, err
-	}
 	h.Relay = hook.FindRelay(h.Dir)
-	if h.Config, err = o.server.Config(); err != nil && h.Relay == "" { // a sandbox hides the files for TLS, and needs none
-		return h, nil, err
+	var configErr error
+	if h.Config, configErr = o.server.Config(); configErr != nil && h.Relay == "" { // a sandbox hides the files for TLS, and needs none
+		return h, nil, configErr
 	}
-	err = nil
 	commandLine = []string{
 		binary, "hook", "--server", h.Config.Server, "--dir", h.Dir, "--timeout", h.Timeout.String(), "--wait", h.Wait.String(),
 		"--tls=" + strconv.FormatBool(h.Config.TLS != nil),

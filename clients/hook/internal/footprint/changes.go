@@ -86,7 +86,9 @@ func (s *script) addChanges(name string, args []string, dir string) bool {
 	case "ed", "ex", "sponge":
 		in.writeAll(s.withListed(operandsOf(args, "-c")), extent{})
 	case "patch":
-		in.writeAll(operandsOf(args, "-i", "-p", "-d")[:min(1, len(operandsOf(args, "-i", "-p", "-d")))], extent{})
+		if operands := operandsOf(args, "-i", "-p", "-d"); len(operands) > 0 {
+			s.write(dir, operands[0], extent{})
+		}
 		s.addPatched(slices.Concat(operandsOf(args), valuesOf(args, "--input")), dir)
 	case "find":
 		if slices.Contains(args, "-delete") {
@@ -122,7 +124,8 @@ func (s *script) addCopies(name string, args []string, dir string) bool {
 		return false
 	}
 	sources, target := s.withListed(operands[:len(operands)-1]), operands[len(operands)-1]
-	if s.isScratch(absolute(dir, target)) {
+	toScratch := s.isScratch(absolute(dir, target) + "/" + unknownPart)
+	if toScratch {
 		s.write(dir, target, extent{})
 	} else {
 		invocation{s, parsedArgs{operands: append(slices.Clip(sources), target)}, dir}.writeTarget(extent{})
@@ -131,7 +134,7 @@ func (s *script) addCopies(name string, args []string, dir string) bool {
 	switch {
 	case name == "rsync" && hasOption(args, "", "delete"):
 		s.removeAll([]string{target}, dir, true)
-	case name == "mv" && s.isScratch(absolute(dir, target)): // which ends with the session
+	case name == "mv" && toScratch: // which ends with the session
 		s.removeAll(operands[:len(operands)-1], dir, true)
 	case name == "mv":
 		invocation{script: s, dir: dir}.writeAll(sources, extent{deep: true})

@@ -11,7 +11,10 @@ import (
 
 // This file tells, in a sandbox, which files a command may name in its output, as in find … | xargs rm.
 
-const maxListed = 20_000
+const (
+	maxListed   = 20_000
+	maxSearched = 5000 // files whose content is read
+)
 
 // A listing returns absolute paths that include all that a command prints, or false if it cannot tell.
 type listing func() ([]string, bool)
@@ -91,15 +94,20 @@ func (s *script) listingOf(fields []string, dir string) listing {
 	return nil
 }
 
-// matchingFiles lists the files that a search goes through. Where it can, it leaves out the notable ones that do not match.
+// matchingFiles lists the files that a search goes through. Where it can, it leaves out those that do not match.
 func (in invocation) matchingFiles(skipsHidden bool) listing {
 	ext, text := searchExtent(in.values("include", "g", "glob")...), ""
 	if len(in.operands) > 0 && plainText.MatchString(in.operands[0]) && !in.has("e", "regexp", "files", "v", "invert-match") {
-		text = fold(in.operands[0])
+		text = strings.ToLower(in.operands[0])
 	}
 	return in.walk(orCurrentDir(in.searchedFiles()), in.dir, func(name, within string, d fs.DirEntry) bool {
-		return !d.IsDir() && matchesAny(ext.namePatterns, d.Name()) && !(skipsHidden && strings.Contains(within, "/.")) &&
-			(!in.isNotable(name) || strings.Contains(fold(textOf(name)), text))
+		if !d.Type().IsRegular() || !matchesAny(ext.namePatterns, d.Name()) || skipsHidden && strings.Contains(within, "/.") {
+			return false
+		} else if text == "" || in.entries > maxSearched && !in.isNotable(name) {
+			return true
+		}
+		content := textOf(name)
+		return len(content) == maxInstructionBytes || strings.Contains(strings.ToLower(content), text)
 	})
 }
 

@@ -76,6 +76,9 @@ func (s *script) run(fields []string, dir string) {
 	add(s.collector, &s.Unknown, Command{fields[0], strings.Join(fields, " ")}, equal)
 	s.current.writes = true
 	s.analyzeUnknown(fields, dir)
+	if _, isWrapper := wrappers[fields[0]]; isWrapper && s.Confined { // the command within has listed its own words
+		return
+	}
 	if !strings.Contains(fields[0], "/") {
 		fields = fields[1:]
 	}
