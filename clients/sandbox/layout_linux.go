@@ -21,16 +21,15 @@ type layout struct {
 	git     git
 	mounts  mountTable
 	// roots are the user's folders that can be written.
-	roots []string
-	found *findings
-	// guarded are the paths in those folders that a mount covers, as they were when the session began.
-	guarded map[string]fs.FileInfo
+	roots   []string
+	found   *findings
+	guarded guardedPaths
 	// ignored are the hidden paths and the placeholders, which git must not add.
 	ignored []string
 }
 
-func newLayout(s *Session, b *bounds, j *journal, private []string) (*layout, error) {
-	l := &layout{Session: s, bounds: b, journal: j, mounts: mountTable{}, guarded: map[string]fs.FileInfo{}}
+func newLayout(s *Session, b *bounds, j *journal, guarded guardedPaths) (*layout, error) {
+	l := &layout{Session: s, bounds: b, journal: j, mounts: mountTable{}, guarded: guarded}
 	if err := l.findRoots(); err != nil {
 		return nil, err
 	}
@@ -39,14 +38,14 @@ func newLayout(s *Session, b *bounds, j *journal, private []string) (*layout, er
 	go func() { settings <- l.git.settings(s.Project) }()
 
 	var err error
-	if l.found, err = scan(l.roots, private, b.hides); err != nil {
+	if l.found, err = scan(l.roots, s.Private, b.hides); err != nil {
 		return nil, fmt.Errorf("looking for secret files: %w", err)
 	}
 	if err := l.addOwnFolders(); err != nil {
 		return nil, err
 	} else if err := l.addRoots(); err != nil {
 		return nil, err
-	} else if err := l.addReadable(private); err != nil {
+	} else if err := l.addReadable(); err != nil {
 		return nil, err
 	}
 	user := <-settings
@@ -168,12 +167,12 @@ func (l *layout) sourceOf(path string) string {
 	return path
 }
 
-func (l *layout) addReadable(private []string) error {
+func (l *layout) addReadable() error {
 	var links [][2]string // they come last, when most of their targets are already shown
 	for _, path := range slices.Sorted(slices.Values(slices.Concat(l.read, l.Setup))) {
 		real, err := filepath.EvalSymlinks(path)
 		switch {
-		case err != nil || isWithinAny(real, private):
+		case err != nil || isWithinAny(real, l.Private):
 		case isWithin(l.Home, real) || isWithinAny(real, []string{"/proc", "/dev"}):
 			return fmt.Errorf("the obligation read names %s, which holds the home folder or the host's processes or devices; name only the parts that are needed", path)
 		case isWithinAny(path, l.roots) || isWithinAny(real, l.roots):
@@ -226,30 +225,15 @@ func (l *layout) hidePaths(paths []string, pin bool) error {
 			if isWithinAny(path, l.roots) {
 				l.ignored = append(l.ignored, path)
 			}
-			if info.Mode().Type()&(fs.ModeSocket|fs.ModeNamedPipe) == 0 {
-				l.guarded[place.source] = info
+			if info.Mode().Type()&(fs.ModeSocket|fs.ModeNamedPipe) == 0 { // a server makes those anew at each start
+				err = l.guarded.add(place.source, false)
 			}
-			if !pin {
-				continue
+			if err == nil && pin {
+				err = l.mounts.pinParents(place.path)
 			}
-			if err := l.mounts.pinParents(place.path); err != nil {
+			if err != nil {
 				return err
 			}
-		}
-	}
-	return nil
-}
-
-// checkGuarded fails once a guarded path has another file. Linux drops a mount when the host replaces the file under it,
-// as many editors do to save. It does not fail for a path that is gone, which the session may have moved along with its folder.
-func (l *layout) checkGuarded() error {
-	for path, before := range l.guarded {
-		now, err := os.Lstat(path)
-		if err == nil && (!os.SameFile(before, now) || before.Mode().Type() == fs.ModeSymlink && !before.ModTime().Equal(now.ModTime())) {
-			return fmt.Errorf("%s was replaced, so it was no longer hidden or protected", path)
-		}
-		if m, isMounted := l.mounts[path]; err != nil && isMounted && m.kind == readOnly {
-			return fmt.Errorf("%s was removed, so it was no longer protected", path)
 		}
 	}
 	return nil

@@ -57,14 +57,9 @@ func (l *layout) protectPath(path string, mustBeFile bool) error {
 	if m.kind != writable || m.origin != at {
 		return nil
 	}
-	info, err := os.Lstat(m.source)
-	if err != nil {
-		return err
-	}
 	m.kind = readOnly
 	l.mounts.add(m)
-	l.guarded[m.source] = info
-	return nil
+	return l.guarded.add(m.source, true)
 }
 
 // keepLink guards a symbolic link, which cannot be mounted on: if it is replaced, the session ends, and it is put back.
@@ -73,13 +68,11 @@ func (l *layout) keepLink(path string) error {
 	if m.kind != writable || m.origin != path {
 		return nil
 	}
-	info, statErr := os.Lstat(m.source)
 	target, err := os.Readlink(m.source)
-	if err = errors.Join(statErr, err); err != nil {
+	if err != nil {
 		return err
 	}
-	l.guarded[m.source] = info
-	return errors.Join(l.mounts.pinParents(path), l.journal.record(change{Kind: keptLink, Path: m.source, Detail: target}))
+	return errors.Join(l.guarded.add(m.source, true), l.mounts.pinParents(path), l.journal.record(change{Kind: keptLink, Path: m.source, Detail: target}))
 }
 
 // addPlaceholder makes a placeholder, or shares the one that another session has made.

@@ -48,7 +48,7 @@ func (s *Session) Run(ctx context.Context) (exitStatus int, err error) {
 	}
 	go func() { reported <- p.finish(ctx, r.ending) }()
 	if r.ending != notStarted {
-		err = errors.Join(err, r.settle())
+		err = errors.Join(err, r.settle(err == nil))
 	}
 	if j != nil {
 		err = errors.Join(err, j.close())
@@ -75,7 +75,9 @@ func (r *run) confine(ctx context.Context, j *journal) (err error) {
 	if err := r.check(); err != nil {
 		return err
 	}
-	if r.layout, err = newLayout(r.Session, &r.bounds, j, r.Private); err != nil {
+	guarded := guardedPaths{}
+	defer guarded.close()
+	if r.layout, err = newLayout(r.Session, &r.bounds, j, guarded); err != nil {
 		return err
 	}
 	streams := hostStreams()
@@ -113,7 +115,7 @@ func (r *run) confine(ctx context.Context, j *journal) (err error) {
 		return err
 	}
 	go func() { _ = network.Serve(listener) }() // if it fails, there is no network
-	if err := r.layout.checkGuarded(); err != nil {
+	if err := r.layout.guarded.check(); err != nil {
 		return err
 	} else if len(r.signals) > 0 {
 		return errors.New("a signal came before the command had started, so nothing was run")
@@ -162,7 +164,7 @@ func (r *run) supervise(ctx context.Context, b *box, o order, m meter) *EndedErr
 		case <-timeUp:
 			return &EndedError{"time limit", fmt.Sprintf("it reached its time limit of %s", time.Duration(r.limits.Seconds)*time.Second)}
 		case <-checks.C:
-			if err := r.layout.checkGuarded(); err != nil {
+			if err := r.layout.guarded.check(); err != nil {
 				return &EndedError{"guarded path replaced", err.Error() + "; start a new session"}
 			} else if ended := m.check(); ended != nil {
 				return ended
@@ -224,15 +226,15 @@ func serveHook(folder string, task *precept.Client) (*http.Server, error) {
 	return server, nil
 }
 
-// settle deals with what the command has left in the project.
-func (r *run) settle() error {
+// settle deals with what the command has left in the project. No output is kept of a session that Precept ended.
+func (r *run) settle(hasExited bool) error {
 	if !r.Disposable {
 		disarmed, err := r.layout.disarmNewRepositories()
 		for _, path := range disarmed {
 			r.Notify(fmt.Sprintf("The session made %s, which git would obey. It is now %s; read it before you rename it back.", path, filepath.Base(path)+untrusted))
 		}
 		return err
-	} else if r.Output == "" {
+	} else if r.Output == "" || !hasExited {
 		return nil
 	}
 	leftOut, err := r.layout.keepOutput()

@@ -101,6 +101,7 @@ func TestHiddenFilesAreNotCommitted(t *testing.T) {
 func TestACommitInALinkedWorktree(t *testing.T) {
 	forEachAccount(t, func(t *testing.T, u *user) {
 		u.outside(`cd ..; git init -q main; cd main; echo x > private; git commit -qm first --allow-empty; git worktree add -q ../app; git worktree add -q ../third`)
+		u.inside(`git commit -qm lost --allow-empty`, "--disposable")
 		u.inside(`echo x > file; git add -A; git commit -qm second; no cat ../main/private
 			for f in .git ../main/.git/{config,hooks/pre-commit,worktrees/app/commondir,worktrees/third/HEAD}; do no "echo x >> $f"; done
 			git worktree prune 2>/dev/null || true`)
@@ -109,6 +110,16 @@ func TestACommitInALinkedWorktree(t *testing.T) {
 		u.outside(`mkdir ../fake; cp .git ../fake`)
 		u.inside(`no ls ../main/.git`, "--project", "../fake")
 	})
+}
+
+func TestACommitInASubmodule(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.outside(`git init -q ../lib; git -C ../lib commit -qm first --allow-empty; git init -q; git -c protocol.file.allow=always submodule -q add ../lib`)
+	const commit = `git commit -qm more --allow-empty; for f in .git ../.git/modules/lib/{config,hooks/pre-commit}; do no "echo x >> $f"; done`
+	u.inside(`cd lib; ` + commit + `; cd ..; git add -A; git commit -qm first; git submodule status`)
+	u.inside(commit, "--project", "lib")
+	expectText(t, u.outside(`git -C lib log --format=%s`), "more\nmore\nfirst")
 }
 
 func TestWhatGitWouldRunFromANewRepositoryIsSetAside(t *testing.T) {
@@ -130,9 +141,11 @@ func TestASecretThatTheHostReplacesEndsTheSession(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.outside(`echo one > .env`)
-	s := u.start(`echo; sleep 60`)
-	u.outside(`echo two > new; mv new .env`)
-	s.expectEnd(137, ".env was replaced")
+	for _, save := range []string{`echo two > new; mv new .env`, `rm .env; echo three > .env`} {
+		s := u.start(`echo; sleep 60`)
+		u.outside(save)
+		s.expectEnd(137, ".env was replaced")
+	}
 }
 
 func TestSessionsShareTheirPlaceholders(t *testing.T) {

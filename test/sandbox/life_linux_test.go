@@ -16,6 +16,7 @@ import (
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	"github.com/precept-graph/precept/internal/test/rig"
 	"github.com/precept-graph/precept/internal/test/tcpproxy"
+	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
 func TestTheExitStatusAndTheStreamsArePassedOn(t *testing.T) {
@@ -50,7 +51,8 @@ func TestTheCommandHasATerminalOfItsOwn(t *testing.T) {
 			_, err = io.WriteString(terminal, step[1])
 			rig.Check(t, err)
 		}
-		if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 6 {
+		err = cmd.Wait()
+		if cmd.ProcessState.ExitCode() != 6 {
 			t.Errorf("Ctrl-C gave %v, want status 6", err)
 		}
 	})
@@ -134,6 +136,17 @@ func TestARevocationEndsASession(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	s := u.start(`echo; sleep 60`)
+	access, err := preceptv1.NewAccessServiceClient(server.Admin().Conn()).GetAccess(t.Context(), &preceptv1.GetAccessRequest{})
+	rig.Check(t, err)
+	for _, g := range access.GetGrants() {
+		if g.GetTask() == u.Decisions()[0].GetTask() {
+			u.admin("revoke", fmt.Sprint(g.GetId()))
+		}
+	}
+	s.expectEnd(137, "its credential was revoked")
+	u.expectEnding("credential refused")
+
+	s = u.start(`echo; sleep 60`)
 	u.admin("revoke", u.Name)
 	s.expectEnd(137, "its credential was revoked")
 }

@@ -138,7 +138,8 @@ func (s *session) expectEnd(status int, part string) {
 	var out bytes.Buffer
 	_, err := out.ReadFrom(s.stdout)
 	rig.Check(s.t, err)
-	if err := s.Wait(); s.ProcessState.ExitCode() != status || !strings.Contains(s.stderr.String(), part) {
+	err = s.Wait()
+	if s.ProcessState.ExitCode() != status || !strings.Contains(s.stderr.String(), part) {
 		s.t.Fatalf("the session gave %v, want status %d and %q:\n%s%s", err, status, part, &out, &s.stderr)
 	}
 }
