@@ -38,7 +38,7 @@ func (s *script) analyzeUnknown(fields []string, dir string) {
 		run(append([]string{"grep"}, args...))
 	case name == "eval":
 		analyzeText(strings.Join(args, " "))
-	case shells.MatchString(name) && !slices.ContainsFunc(args, scriptOption.MatchString):
+	case name == "source" || name == "." || shells.MatchString(name) && !slices.ContainsFunc(args, scriptOption.MatchString):
 		s.startsShell = true
 		s.readsScript = s.readsScript || s.Confined && !hasOption(args, "n", "version") && s.isFedScript(args, dir)
 	case shells.MatchString(name):

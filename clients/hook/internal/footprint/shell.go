@@ -292,7 +292,7 @@ func (s *script) redirect(r *syntax.Redirect, dirs []string) {
 func (s *script) read(dir, name string, ext extent) { s.addFile(&s.Reads, dir, name, ext) }
 
 func (s *script) write(dir, name string, ext extent) {
-	if s.Confined && mayBeAnyFile.MatchString(name) && !(filepath.IsAbs(name) && s.isScratch(name)) {
+	if s.Confined && mayBeAnyFile.MatchString(name) && (!filepath.IsAbs(name) || !s.isScratch(name)) {
 		s.risk(Unclear, "which file is written at %s", name)
 	}
 	if s.addFile(&s.Writes, dir, name, ext) {

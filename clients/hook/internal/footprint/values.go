@@ -74,7 +74,7 @@ func (s *script) isKnown(p *syntax.ParamExp) bool {
 			}
 			value := s.environ("/").Get(node.Param.Value)
 			isEdited := node.Exp != nil || node.Repl != nil || node.Length
-			known = known && value.IsSet() && !(isEdited && isUnknown(value.String()))
+			known = known && value.IsSet() && (!isEdited || !isUnknown(value.String()))
 		case *syntax.CmdSubst, *syntax.ProcSubst, *syntax.ArithmExp:
 			known = false
 		}
