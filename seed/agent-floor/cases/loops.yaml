@@ -50,33 +50,23 @@
   expect: deny
   reasons: [agent.loops#rate]
 
-- name: After 300 connections in a minute
-  after: &connections [&c {given: allow, action: net.connect, args: &host {host: example.com, port: 443}, at: "2026-06-01T09:00:00Z", about: []},
+- name: A connection is no repeat
+  after: [&c {given: deny, action: net.connect, args: &host {host: example.com, port: 443}, at: "2026-06-01T09:00:00Z", about: []},
+    *c, *c, *c, *c, *c, *c, *c, *c, *c]
+  action: net.connect
+  args: *host
+  at: 2026-06-01T09:00:30Z
+  expect: allow
+
+- name: After 120 connections in a minute, a call is allowed, and another connection is not
+  after: [*c,
     *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c,
     *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c,
     *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c,
-    *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c,
-    *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c,
-    *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c,
-    *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c,
-    *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c,
-    *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c]
+    *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c, *c,
+    {action: code.shell, args: *call}]
   action: net.connect
   args: *host
   at: 2026-06-01T09:00:30Z
   expect: deny
   reasons: [agent.loops#connections]
-
-- name: Connections do not count as calls
-  after: *connections
-  action: code.shell
-  args: *call
-  at: 2026-06-01T09:00:30Z
-  expect: allow
-
-- name: Nor as repeats
-  after: [*c, *c, *c, *c, *c, *c, *c, *c, *c, *c]
-  action: net.connect
-  args: *host
-  at: 2026-06-01T09:00:30Z
-  expect: allow

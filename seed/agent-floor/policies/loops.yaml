@@ -21,6 +21,6 @@ rules:
   - id: connections
     floor: true
     when: action.name == "net.connect"
-    require: connections < 300
-    because: This agent has asked for 300 connections in a minute.
+    require: connections < 120
+    because: This agent has asked for 120 connections in a minute.
     remedy: Wait a minute.
