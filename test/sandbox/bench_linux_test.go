@@ -71,19 +71,19 @@ func BenchmarkBuild(b *testing.B) {
 	b.ReportMetric(ms[0]/ms[1], "times-baseline")
 }
 
-// BenchmarkLargeProject times `precept run -- true` on 300,000 files in 10,000 folders, against one `find`.
+// BenchmarkLargeProject times `precept run -- true` on 300,000 files in 3,000 folders, against one `find`.
 func BenchmarkLargeProject(b *testing.B) {
 	u := newUser(b)
-	for i := range 10_000 {
+	for i := range 3000 {
 		dir := fmt.Sprintf("%s/%d/%d", u.project, i/100, i%100)
 		rig.Check(b, os.MkdirAll(dir, 0o755))
 		rig.Check(b, os.WriteFile(dir+"/file.go", nil, 0o644))
-		for j := range 29 {
+		for j := range 99 {
 			rig.Check(b, os.Link(dir+"/file.go", fmt.Sprintf("%s/file%d.go", dir, j))) // quicker to make, and the same to list
 		}
 	}
-	u.outside(`echo x > 99/99/.env`)
-	ms := medians(3, func() { u.inside(`no cat 99/99/.env`) }, u.step("find", ".", "-name", ".env"))
+	u.outside(`echo x > 29/99/.env`)
+	ms := medians(3, func() { u.inside(`no cat 29/99/.env`) }, u.step("find", ".", "-name", ".env"))
 	b.ReportMetric(ms[0], "run-ms")
 	b.ReportMetric(ms[1], "find-ms")
 }
