@@ -25,7 +25,7 @@ var helpSections = []struct{ title, commands string }{
 	{"Say who may do what", "grant task revoke access whoami login logout stop resume observe enforce issuer webhook keys"},
 	{"Change a policy", "policy case schemas backtest"},
 	{"Audit", "decisions unsettled why explain replay look-back changes looks blast-radius"},
-	{"Prove and erase", "checkpoint verify export erase"},
+	{"Prove and erase", "checkpoint verify export erase retention"},
 }
 
 // Main runs the command that the process's arguments name, and returns its exit status.

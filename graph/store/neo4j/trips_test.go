@@ -1,10 +1,12 @@
 package neo4j_test
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"testing"
 
+	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/internal/engine/tenant"
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	"github.com/precept-graph/precept/internal/test/boltproxy"
@@ -38,6 +40,14 @@ func trips(t *testing.T, proxy *boltproxy.Proxy, tt *tenanttest.Tenant, batch fu
 	return least
 }
 
+// A directHead reads the head past the proxy. How often that is read depends on how long the lock takes to get.
+type directHead struct {
+	store.Store
+	direct store.Store
+}
+
+func (s directHead) Head(ctx context.Context) (uint64, error) { return s.direct.Head(ctx) }
+
 func TestNeo4jWarmBatchCostsTheSameRoundTripsAtAnySize(t *testing.T) {
 	db, proxy := proxied(t)
 	name, ids := tenanttest.NewName(), make([]any, 200)
@@ -45,15 +55,11 @@ func TestNeo4jWarmBatchCostsTheSameRoundTripsAtAnySize(t *testing.T) {
 		ids[i] = i
 	}
 	other := tenanttest.Open(t, tenanttest.Neo4j(t).Tenant(name), now).Refunds(ids...)
-	tt := tenanttest.Open(t, db.Tenant(name), now)
+	tt := tenanttest.Open(t, directHead{db.Tenant(name), other.Store}, now)
 	for _, c := range []struct {
 		keys, others bool
 		want         int
-	}{{false, false, 4}, {true, false, 5}, {false, true, 6}, {true, true, 7}} {
-		if c.others { // a replica reads the head before it locks only once it has met another writer
-			other.Expect(tenanttest.Refund(0, 1), tenanttest.Allow)
-			tt.Expect(tenanttest.Refund(0, 1), tenanttest.Allow)
-		}
+	}{{false, false, 4}, {true, false, 5}, {false, true, 5}, {true, true, 6}} {
 		for _, size := range []int{200, 1} { // the first try of the first warms the cache
 			got := trips(t, proxy, tt, func(int) (batch []*preceptv1.ValidateActionRequest) {
 				if c.others {

@@ -76,6 +76,11 @@ func ScanSummaries(ctx context.Context, s store.Store, first, last uint64) iter.
 	return scanEntries(ctx, s, first, last, decodeSummary)
 }
 
+// ScanVerdicts is [ScanSummaries] without the results of a decision's rules. That is enough to count it.
+func ScanVerdicts(ctx context.Context, s store.Store, first, last uint64) iter.Seq2[*Entry, error] {
+	return scanEntries(ctx, s, first, last, decodeVerdict)
+}
+
 type entryDecoder func(store.Record) (*Entry, *storedv1.Leaf, error)
 
 func scanEntries(ctx context.Context, s store.Store, first, last uint64, decode entryDecoder) iter.Seq2[*Entry, error] {

@@ -63,12 +63,24 @@ func decodeSummary(rec store.Record) (*Entry, *storedv1.Leaf, error) {
 	if rec.Label != LabelDecision || len(rec.Body) < minSummarizedSize {
 		return DecodeEntry(rec)
 	}
+	return decodeWithout(rec, decisionReads, decisionNodes)
+}
+
+// decodeVerdict is [DecodeEntry] without a decision's nodes, reads and rules' results, which are most of even a small one.
+func decodeVerdict(rec store.Record) (*Entry, *storedv1.Leaf, error) {
+	if rec.Label != LabelDecision {
+		return DecodeEntry(rec)
+	}
+	return decodeWithout(rec, decisionPolicies, decisionReads, decisionNodes)
+}
+
+func decodeWithout(rec store.Record, dropped ...protowire.Number) (*Entry, *storedv1.Leaf, error) {
 	leaf, e := &storedv1.Leaf{}, &Entry{Entry: &storedv1.Entry{}, leaf: rec.Body}
 	if err := Decode(rec, leaf); err != nil {
 		return nil, nil, err
 	}
 	e.Hash = tlog.RecordHash(leaf.GetEntry())
-	return e, leaf, Decode(store.Record{Key: rec.Key, Body: withoutFields(leaf.GetEntry(), decisionReads, decisionNodes)}, e.Entry)
+	return e, leaf, Decode(store.Record{Key: rec.Key, Body: withoutFields(leaf.GetEntry(), dropped...)}, e.Entry)
 }
 
 // withoutFields returns an encoded entry without some fields of its decision.

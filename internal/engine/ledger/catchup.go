@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync"
+	"time"
 
 	"github.com/precept-graph/precept/graph/store"
 	"github.com/precept-graph/precept/internal/base/record"
@@ -33,6 +35,28 @@ func (l *Ledger) readToHead(ctx context.Context) error {
 	}
 	defer l.endTurn()
 	return l.readTo(ctx, head)
+}
+
+// followEvery is how often the head is read while the committer waits for the store's lock.
+const followEvery = 3 * time.Millisecond
+
+// followUntil keeps reading what other processes write, until stop is called. The less
+// that the committer has left to read once it has the lock, the less they wait for it.
+func (l *Ledger) followUntil(ctx context.Context) (stop func()) {
+	stopped := make(chan struct{})
+	l.followers.Go(func() {
+		for {
+			select {
+			case <-stopped:
+				return
+			case <-time.After(followEvery):
+			}
+			if l.CatchUp(ctx) != nil {
+				return // the committer meets the same fault
+			}
+		}
+	})
+	return sync.OnceFunc(func() { close(stopped) })
 }
 
 func (l *Ledger) takeTurn(ctx context.Context) error {
@@ -68,7 +92,7 @@ func (l *Ledger) readTo(ctx context.Context, head uint64) error {
 func (l *Ledger) readPage(ctx context.Context, last uint64) error {
 	tree := l.tree
 	var entries []*record.Entry
-	for e, err := range record.ScanSummaries(ctx, l.store, max(1, tree.Size()), last) { // entries without their traces
+	for e, err := range record.ScanVerdicts(ctx, l.store, max(1, tree.Size()), last) {
 		switch {
 		case err != nil:
 			return err

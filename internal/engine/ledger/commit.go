@@ -135,15 +135,19 @@ func (l *Ledger) commitBatch(ctx context.Context, submissions []*submission) {
 
 func (l *Ledger) storeBatch(ctx context.Context, submissions []*submission) error {
 	for mayBeBehind := l.othersWrite; ; mayBeBehind = true {
-		if mayBeBehind { // the less there is to read under the lock, the less the other processes wait
+		if mayBeBehind {
 			l.releaseTurn()
 			if err := l.readToHead(ctx); err != nil {
 				return err
 			}
 		}
 		var b *Batch // nil where this process was too far behind, or had lost the lock
-		known := l.known.Load()
+		known, stopFollowing := l.known.Load(), func() {}
+		if mayBeBehind {
+			stopFollowing = l.followUntil(ctx)
+		}
 		err := l.store.Append(ctx, func(head uint64) (_ []store.Record, newHead uint64, err error) {
+			stopFollowing()
 			b, l.othersWrite = nil, head != l.lastWritten
 			if head > l.known.Load()+maxCatchUpUnderLock {
 				return nil, head, nil
@@ -155,6 +159,7 @@ func (l *Ledger) storeBatch(ctx context.Context, submissions []*submission) erro
 			}
 			return b.records.Records, b.tree.Size(), nil
 		})
+		stopFollowing()
 		if err != nil {
 			return err
 		} else if b != nil {

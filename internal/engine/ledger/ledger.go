@@ -21,6 +21,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -49,9 +50,10 @@ type Ledger struct {
 	clock     clock
 	listeners []Listener
 
-	queue   chan *submission
-	stop    context.CancelFunc
-	stopped chan struct{}
+	queue     chan *submission
+	stop      context.CancelFunc
+	stopped   chan struct{}
+	followers sync.WaitGroup // see followUntil
 
 	// turn is a lock that a waiting caller can give up on. It is held to read new entries, and from a batch's
 	// first Build to its last OnDurable, but not while the committer waits for the store's lock.
@@ -152,4 +154,5 @@ func (l *Ledger) Now() value.Instant { return l.clock.now() }
 func (l *Ledger) Close() {
 	l.stop()
 	<-l.stopped
+	l.followers.Wait()
 }
