@@ -11,11 +11,11 @@ import (
 	"github.com/precept-graph/precept/test/internal/shop"
 )
 
-// large has one server, with the default flags, take the facts and then the decisions.
+// large has one server, with a small cache, take the facts and then the decisions.
 // It then times a start after a kill, and one after a stop.
 func (b *bench) large(ctx context.Context) error {
 	orders, data := shop.OrdersFor(b.facts), filepath.Join(b.dir, "large")
-	s, err := b.startPrecept(ctx, data)
+	s, err := b.startPrecept(ctx, data, "--cache", "256")
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/precept-graph/precept/internal/engine/ledger"
 	"github.com/precept-graph/precept/internal/engine/tenant"
 	. "github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
+	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
@@ -184,14 +185,14 @@ func TestValuesExpireOnceADayAndAnIdleTenantWritesNothing(t *testing.T) {
 	if w.scans.Load() != scans {
 		t.Error("the log was read while nothing was due")
 	}
-	shop{Open(t, w, after(20*day+23*time.Hour)), t}.expireAt(20*day + 23*time.Hour) // a restart does not start the day anew
+	shop{Open(t, w.Store, after(20*day+23*time.Hour)), t}.expireAt(20*day + 23*time.Hour) // a restart does not start the day anew
 	s.has("Alice")
 	for _, days := range []time.Duration{21, 22, 50, 100} {
 		s.expireAt(days * day)
 		s.lacksAlice()
 	}
-	if s.expiries() != 2 || w.scrubs.Load() != 2 {
-		t.Errorf("%d erasures and %d scrubs, want 2 of each", s.expiries(), w.scrubs.Load())
+	if s.expiries() != 2 || w.scrubs.Load() > 2 || w.scrubs.Load() == 0 { // the other process may have finished the second
+		t.Errorf("%d erasures and %d scrubs, want 2 erasures with at most a scrub each", s.expiries(), w.scrubs.Load())
 	}
 }
 
@@ -255,7 +256,7 @@ func TestNothingExpiresInARestoredTenantUntilItIsResumed(t *testing.T) {
 	s.Ask(mail("Alice"))
 	s.retain("15d")
 	s.must(s.Store.Append(t.Context(), func(head uint64) ([]store.Record, uint64, error) {
-		return ledger.StopAfterLoss(t.Context(), s.Store, head, "It was restored.", Time(t, noon).AsTime())
+		return ledger.StopAfterLoss(t.Context(), s.Store, head, &storedv1.Switch{Reason: "It was restored."}, Time(t, noon).AsTime())
 	}))
 	s.expireAt(20 * day)
 	s.has("Alice")
