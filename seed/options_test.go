@@ -116,7 +116,7 @@ func TestNineInTenOptionsAreKnown(t *testing.T) {
 		outlooks := map[preceptv1.Outlook]int{}
 		for _, c := range requestsOfCases(t, name) {
 			action := s.Actions[c.Action]
-			if action == nil {
+			if action == nil || c.Action == "sandbox.start" || c.Action == "net.connect" { // precept run asks these, and no model chooses them
 				continue
 			}
 			maps.DeleteFunc(c.Args, func(arg string, _ any) bool {

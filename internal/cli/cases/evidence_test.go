@@ -3,6 +3,7 @@ package cases
 import (
 	"bytes"
 	"flag"
+	"slices"
 	"testing"
 
 	"google.golang.org/protobuf/proto"
@@ -36,6 +37,9 @@ func TestTheDecisionsOfTheExamplesReplayFromTheirBundles(t *testing.T) {
 				if i%8 != 0 && !*everyCase { // each bundle compiles its policies anew
 					continue
 				}
+				if hasGivenDecisions(c.after) { // which were never evaluated, and so do not replay
+					continue
+				}
 				in := shared
 				tried++
 				if c.needsOwnTenant() {
@@ -53,6 +57,13 @@ func TestTheDecisionsOfTheExamplesReplayFromTheirBundles(t *testing.T) {
 			}
 		})
 	}
+}
+
+func hasGivenDecisions(events []event) bool {
+	return slices.ContainsFunc(events, func(e event) bool {
+		_, isGiven := e.(*givenDecision)
+		return isGiven
+	})
 }
 
 func check(t *testing.T, err error) {
