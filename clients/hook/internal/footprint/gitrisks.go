@@ -21,9 +21,11 @@ var (
 
 // gitRisks adds what a git command sends, destroys or changes. The text is the whole command.
 func (s *script) gitRisks(args []string, dir, text string) {
+	namesRepository := false
 	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
 		option := args[0]
 		args = args[1:]
+		namesRepository = namesRepository || strings.HasPrefix(option, "--git-dir") || strings.HasPrefix(option, "--work-tree")
 		if strings.HasPrefix(option, "--config-env") {
 			s.risk(Unclear, "what `%s` runs", text)
 		} else if len(args) == 0 || !slices.Contains([]string{"-C", "-c", "--git-dir", "--namespace", "--work-tree"}, option) {
@@ -44,7 +46,7 @@ func (s *script) gitRisks(args []string, dir, text string) {
 	case sendingGit.MatchString(words):
 		s.risk(Sends, "%s", text)
 	case destructiveGit.MatchString(words) || s.discards(command, rest, dir):
-		if !s.isScratch(dir) {
+		if namesRepository || !s.isScratch(dir) {
 			s.risk(Destroys, "%s", text)
 		}
 	case !localGit.MatchString(command):

@@ -79,11 +79,12 @@ func (s *script) run(fields []string, dir string) {
 	if _, isWrapper := wrappers[fields[0]]; isWrapper && s.Confined { // the command within has listed its own words
 		return
 	}
+	takesExclude := s.Confined || fields[0] == "tar" // for another program, the word after it may be a file to read
 	if !strings.Contains(fields[0], "/") {
 		fields = fields[1:]
 	}
 	for i, field := range fields {
-		isExcluded := strings.HasPrefix(field, "--exclude=") || i > 0 && fields[i-1] == "--exclude"
+		isExcluded := strings.HasPrefix(field, "--exclude=") || takesExclude && i > 0 && fields[i-1] == "--exclude"
 		if _, value, joined := strings.Cut(field, "="); joined && !startsURL.MatchString(field) {
 			field = value
 		}
