@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -95,12 +96,23 @@ func (l *layout) keepOutput() (leftOut []string, _ error) {
 		}
 		if d.IsDir() {
 			return makeRealFolder(target)
-		} else if err := os.Remove(target); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
 		}
-		return copyFile(name, target)
+		return replaceFile(name, target)
 	})
 	return leftOut, err
+}
+
+// replaceFile leaves what is at the target as it was, unless the whole copy takes its place.
+func replaceFile(from, to string) error {
+	temp := filepath.Join(filepath.Dir(to), ".precept-"+rand.Text())
+	err := copyFile(from, temp)
+	if err == nil {
+		err = os.Rename(temp, to)
+	}
+	if err != nil {
+		_ = os.Remove(temp) // it may not have been made
+	}
+	return err
 }
 
 // makeRealFolder makes a folder and those above it, and refuses a path that has a link.

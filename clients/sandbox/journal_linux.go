@@ -3,6 +3,7 @@ package sandbox
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -34,8 +35,10 @@ type journal struct {
 	folder string
 	git    string
 	file   *os.File
-	// held are the changes of the sessions that run. It is current only within change.
+	// held are the changes of the sessions that run, and those that are postponed. It is current only within change.
 	held map[change]bool
+	// postponed is why the last change could not yet take some skip-worktree bits off.
+	postponed error
 }
 
 func openJournal(state, git string) (*journal, error) {
@@ -90,7 +93,12 @@ func (j *journal) isHeld(c change) bool { return j.held[c] }
 
 // close undoes the changes that no other session needs, and removes the session's folder.
 func (j *journal) close() error {
-	return errors.Join(j.file.Close(), j.change(func() error { return nil }))
+	ownChanges := readChanges(j.path("changes"))
+	err := errors.Join(j.file.Close(), j.change(func() error { return nil }))
+	if slices.ContainsFunc(ownChanges, func(c change) bool { return c.Kind == skippedFile }) {
+		err = errors.Join(err, j.postponed)
+	}
+	return err
 }
 
 // undoEnded returns the folders of the sessions that have ended.
@@ -99,7 +107,7 @@ func (j *journal) undoEnded(sessions string) (ended []string, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	j.held = map[change]bool{}
+	j.held, j.postponed = map[change]bool{}, nil
 	var left []change
 	for _, e := range entries {
 		folder := filepath.Join(sessions, e.Name())
@@ -140,9 +148,29 @@ func (j *journal) undo(changes []change, ended []string) (err error) {
 		}
 	}
 	for workTree, files := range skipped {
-		err = errors.Join(err, git{program: j.git, scratch: ended[0]}.unskip(workTree, files))
+		if cause := (git{program: j.git, scratch: ended[0]}).unskip(workTree, files); cause != nil {
+			j.postponed = fmt.Errorf("git takes %q as unchanged until the next `precept run` can undo that: %w", files, cause)
+			err = errors.Join(err, j.postpone(workTree, files))
+		}
 	}
 	return err
+}
+
+// postpone leaves some skip-worktree bits for the next session to take off, as when a git that was killed has left the index locked.
+func (j *journal) postpone(workTree string, files []string) error {
+	folder, err := os.MkdirTemp(filepath.Dir(j.folder), "")
+	if err != nil {
+		return err
+	}
+	later := &journal{folder: folder}
+	if later.file, err = lockFile(later.path("changes"), unix.LOCK_EX); err != nil {
+		return err
+	}
+	for _, file := range files {
+		c := change{Kind: skippedFile, Path: workTree, Detail: file}
+		j.held[c], err = true, errors.Join(err, later.record(c))
+	}
+	return errors.Join(err, later.file.Close())
 }
 
 func readChanges(name string) (changes []change) {

@@ -26,6 +26,8 @@ type layout struct {
 	guarded guardedPaths
 	// ignored are the hidden paths and the placeholders, which git must not add.
 	ignored []string
+	// hiddenFolders are those of the host that the session cannot have changed, wherever it moves them.
+	hiddenFolders []fs.FileInfo
 }
 
 func newLayout(s *Session, b *bounds, j *journal, guarded guardedPaths) (*layout, error) {
@@ -67,6 +69,8 @@ func (l *layout) guard(user gitSettings) error {
 	}
 	if err := l.protectRepositories(user); err != nil {
 		return err
+	} else if err := l.removeTokensFromSettings(); err != nil {
+		return err
 	}
 	for _, link := range l.found.links {
 		if err := l.keepLink(link); err != nil {
@@ -74,7 +78,9 @@ func (l *layout) guard(user gitSettings) error {
 		}
 	}
 	for _, m := range l.mounts.sorted() {
-		if m.origin == "" && m.kind == writable { // nothing relies on where a cache is
+		if err := l.mounts.checkMountPoint(m.path); err != nil {
+			return err
+		} else if m.origin == "" && m.kind == writable { // nothing relies on where a cache is
 			continue
 		}
 		if err := l.mounts.pinParents(m.path); err != nil {
@@ -220,6 +226,7 @@ func (l *layout) hidePaths(paths []string, pin bool) error {
 			if info.IsDir() {
 				cover.source = l.journal.path("no-folder")
 				l.mounts.removeUnder(place.path)
+				l.hiddenFolders = append(l.hiddenFolders, info)
 			}
 			l.mounts.add(cover)
 			if isWithinAny(path, l.roots) {

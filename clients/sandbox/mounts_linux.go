@@ -110,6 +110,22 @@ func (t mountTable) pinParents(path string) error {
 	return nil
 }
 
+// checkMountPoint refuses a path that goes through a link which an earlier session left in a cache.
+// Bubblewrap would follow that to make the mount point, while it can still see the host's files.
+func (t mountTable) checkMountPoint(path string) error {
+	for ; path != "/"; path = filepath.Dir(path) {
+		above, ok := t.at(filepath.Dir(path))
+		if !ok || above.kind != writable || above.origin != "" {
+			continue
+		}
+		source := filepath.Join(above.source, filepath.Base(path))
+		if _, err := os.Readlink(source); err == nil {
+			return fmt.Errorf("%s is a link, where the sandbox needs a file or a folder; remove it", source)
+		}
+	}
+	return nil
+}
+
 // isWithin reports whether a path is a folder, or is under it. Both are clean and absolute.
 func isWithin(path, folder string) bool {
 	rest, ok := strings.CutPrefix(path, folder)

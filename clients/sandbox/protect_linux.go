@@ -113,10 +113,10 @@ func placeholderText(path string) (text string, isFile bool) {
 	}
 }
 
-// removePlaceholder leaves one that the user has since filled.
+// removePlaceholder leaves one that the user has since filled, or replaced with a link.
 func removePlaceholder(path string) {
 	info, err := os.Lstat(path)
-	if err != nil {
+	if err != nil || info.Mode().Type() == fs.ModeSymlink {
 		return
 	}
 	if info.Mode().IsRegular() {
@@ -133,6 +133,9 @@ const untrusted = ".untrusted"
 
 // setAside renames a file so that no program obeys it.
 func setAside(path string) error {
+	if info, err := os.Stat(filepath.Dir(path)); err == nil && info.Mode()&0o300 != 0o300 { // the session may have made it read-only
+		_ = os.Chmod(filepath.Dir(path), info.Mode()|0o300) // or else renaming fails
+	}
 	aside := path + untrusted
 	for _, err := os.Lstat(aside); err == nil; _, err = os.Lstat(aside) {
 		aside += untrusted

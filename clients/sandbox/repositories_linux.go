@@ -134,7 +134,7 @@ func (l *layout) ignoredByWorkTree() map[string][]string {
 // skipTrackedSecrets sets git's skip-worktree bit on the tracked files that are hidden, so that git takes them as unchanged.
 func (l *layout) skipTrackedSecrets() error {
 	for workTree, paths := range l.ignoredByWorkTree() {
-		if !isWithinAny(gitDirOf(workTree), l.roots) {
+		if dir, _ := filepath.EvalSymlinks(gitDirOf(workTree)); !isWithinAny(dir, l.roots) {
 			continue
 		}
 		workTree = l.sourceOf(workTree)

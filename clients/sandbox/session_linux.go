@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,6 +41,7 @@ func (s *Session) Run(ctx context.Context) (exitStatus int, err error) {
 	signal.Notify(r.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2)
 	defer signal.Stop(r.signals)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTSTP, syscall.SIGPIPE) // while this process is suspended, nothing keeps watch
+	signal.Ignore(syscall.SIGTTIN, syscall.SIGTTOU)                          // which suspend a background job that uses the terminal
 
 	reported := make(chan error, 1)
 	j, err := openJournal(s.State, findProgram("git", append([]string{s.Project}, p.write...)))
@@ -115,7 +117,7 @@ func (r *run) confine(ctx context.Context, j *journal) (err error) {
 		return err
 	}
 	go func() { _ = network.Serve(listener) }() // if it fails, there is no network
-	if err := r.layout.guarded.check(); err != nil {
+	if err := cmp.Or(r.layout.guarded.check(), r.layout.checkMounts(b.root)); err != nil {
 		return err
 	} else if len(r.signals) > 0 {
 		return errors.New("a signal came before the command had started, so nothing was run")

@@ -33,6 +33,8 @@ type user struct {
 	env                 []string
 	// account is nil for the one that runs the tests.
 	account *syscall.Credential
+	// ownGroup starts each command as a shell starts a job.
+	ownGroup bool
 }
 
 func newUser(t testing.TB) *user { return newUserOf(t, &server) }
@@ -76,7 +78,7 @@ func forEachAccount(t *testing.T, test func(*testing.T, *user)) {
 
 func (u *user) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = u.project, u.env, &syscall.SysProcAttr{Credential: u.account}
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = u.project, u.env, &syscall.SysProcAttr{Credential: u.account, Setpgid: u.ownGroup}
 	return cmd
 }
 
