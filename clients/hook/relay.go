@@ -88,9 +88,9 @@ func (r *relay) readQuestion(body io.Reader) (q question, err error) {
 }
 
 // FindRelay returns [SocketPath] inside a sandbox, and otherwise "". A sandbox hides the
-// hook's folder, so a hook that has its token is outside, whatever listens at that path.
+// hook's folder and Precept's variables, so a hook that has its token is outside, whatever listens at that path.
 func FindRelay(dir string) string {
-	if token, err := os.Stat(filepath.Join(dir, "token")); err == nil && token.Size() > 0 {
+	if token, err := os.Stat(filepath.Join(dir, "token")); err == nil && token.Size() > 0 || os.Getenv("PRECEPT_TOKEN") != "" {
 		return ""
 	} else if socket, err := os.Stat(SocketPath); err != nil || socket.Mode().Type() != os.ModeSocket {
 		return ""

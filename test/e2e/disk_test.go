@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -98,11 +99,14 @@ func TestADamagedFileStopsTheServerByName(t *testing.T) {
 	if err != nil || len(tables) == 0 {
 		t.Fatal("there is no table", err)
 	}
-	data, err := os.ReadFile(tables[0])
-	rig.Check(t, err)
-	data[100] ^= 1
-	rig.Check(t, os.WriteFile(tables[0], data, 0o600))
-	if o := run(t, "", "serve", "--listen", "127.0.0.1:0", "--data", where[1]); o.status == 0 || !strings.Contains(o.stderr, tables[0]+" is damaged") {
+	for _, table := range tables { // a start reads only some kinds of key, and each kind has tables of its own
+		data, err := os.ReadFile(table)
+		rig.Check(t, err)
+		data[10] ^= 1
+		rig.Check(t, os.WriteFile(table, data, 0o600))
+	}
+	o := run(t, "", "serve", "--listen", "127.0.0.1:0", "--data", where[1])
+	if o.status == 0 || !slices.ContainsFunc(tables, func(table string) bool { return strings.Contains(o.stderr, table+" is damaged") }) {
 		t.Errorf("got %+v", o)
 	}
 }

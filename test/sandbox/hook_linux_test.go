@@ -73,3 +73,14 @@ func TestWhatASandboxDoesNotContainGoesToAPerson(t *testing.T) {
 	commands := []string{"make && sh -c 'git push'", "git reset --hard", "rm main.py", "rm -rf .git", "echo a > CLAUDE.md"}
 	expectText(t, strings.Join(newUser(t).blocked(commands), "\n"), strings.Join(commands, "\n"))
 }
+
+// Only a hook outside a sandbox has a token, and there the socket could be anyone's.
+func TestAHookWithATokenDoesNotTrustTheSocket(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.inside(`export CLAUDE_PROJECT_DIR=$PWD
+		ask() { '` + u.binary + `' hook --timeout 5s <<< '{"hook_event_name":"PreToolUse","session_id":"s1","cwd":"'$PWD'",
+			"tool_name":"Bash","tool_use_id":"'$1'","tool_input":{"command":"ls"}}'; }
+		ask 1
+		export PRECEPT_TOKEN=dummy; no ask 2`)
+}

@@ -40,7 +40,7 @@ func TestTheCommandHasATerminalOfItsOwn(t *testing.T) {
 	forEachAccount(t, func(t *testing.T, u *user) {
 		cmd := u.confined(`tty; stty size
 			no "python3 -c 'import fcntl, termios; fcntl.ioctl(0, termios.TIOCSTI, b\"x\")'"
-			trap 'exit 6' INT; read line; echo "got $line"; read`)
+			trap 'exit 6' INT; read line; echo "got $line"; for _ in {1..600}; do sleep 0.05; done`)
 		terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 30, Cols: 100})
 		rig.Check(t, err)
 		t.Cleanup(func() { _ = errors.Join(cmd.Process.Kill(), terminal.Close()) })
