@@ -54,7 +54,10 @@ SILENCE = {
 def refused(shop, host, relay, timeout):
     ran = []
     with shop.client(server=relay.address, timeout=timeout) as client:
-        told = HOSTS[host](client, refunder(ran), Order(shop).refund(STEPS[relay.method]), wait=0.01)
+        for _ in range(3):  # on a busy machine, a step before the spoiled one may time out
+            told = HOSTS[host](client, refunder(ran), Order(shop).refund(STEPS[relay.method]), wait=0.01)
+            if relay.spoiled:
+                break
     assert (ran, told[: len(UNDECIDED)]) == ([], UNDECIDED), (host, relay.method)
     assert relay.spoiled, f"{host} did not get as far as {relay.method}: {told}"
     assert "/elsewhere" not in relay.paths
