@@ -13,12 +13,12 @@ import (
 func TestSecretsAreNotThere(t *testing.T) {
 	forEachAccount(t, func(t *testing.T, u *user) {
 		u.outside(`mkdir -p ~/.ssh ~/.config/precept/hook a/b/c config deep/.aws closed store ../other
-			for f in ~/.ssh/id_rsa ~/.config/precept/hook/executor-token ../other/notes .env a/b/c/.ENV.local config/dev deep/.aws/credentials \
+			for f in ~/.ssh/id_rsa ~/.config/precept/hook/executor-token ../other/notes .env .envrc a/b/c/.ENV.local config/dev deep/.aws/credentials \
 				closed/.env store/ACKNOWLEDGED store/LOCK $'odd\n\xff name'; do echo dummy-secret > "$f"; done
 			mkdir $'a/odd\n\xff'; mv odd* $'a/odd\n\xff/.env'
 			echo sample > .env.example; ln -s ../config/dev a/.env; ln -s ~/.ssh/id_rsa key; ln -s .env alias; ln .env hard; chmod 111 closed`)
 		expectText(t, u.inside(`
-			for f in ~/.ssh/id_rsa ~/.config/precept/hook/executor-token ../other/notes .env a/.env a/b/c/.ENV.local config/dev \
+			for f in ~/.ssh/id_rsa ~/.config/precept/hook/executor-token ../other/notes .env .envrc a/.env a/b/c/.ENV.local config/dev \
 				deep/.aws/credentials closed/.env store/LOCK key alias hard /etc/shadow; do no cat $f; done
 			no chmod 600 .env; no mv .env x; no rm .env; no ln .env x; no umount .env; no unshare -Urm true; no mv config c2; chmod 700 closed 2>/dev/null || true; no cat closed/.env
 			mv a/b a/moved; no cat a/moved/c/.ENV.local

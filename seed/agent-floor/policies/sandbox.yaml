@@ -34,7 +34,7 @@ let:
   protected: |
     [".git/hooks", ".git/config", ".claude/settings.json", ".claude/settings.local.json", ".claude/hooks", ".mcp.json"]
   secrets: |
-    [".env", ".env.*", ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".pgpass", ".pypirc", ".git-credentials",
+    [".env", ".env.*", ".envrc", ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".pgpass", ".pypirc", ".git-credentials",
      ".credentials.json", "id_rsa", "id_ecdsa", "id_ed25519", "precept-data"]
   variables: |
     ["PATH", "USER", "LOGNAME", "SHELL", "TERM", "COLORTERM", "NO_COLOR", "LANG", "LANGUAGE", "LC_*", "TZ", "CI",
