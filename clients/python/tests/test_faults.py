@@ -59,7 +59,7 @@ def refused(shop, host, relay, timeout):
             if relay.spoiled:
                 break
     assert ran == [], (host, relay.method)
-    # A request that was slow is sent again. If its repeated ALLOW then cannot be redeemed, the guard cannot rule out a run.
+    # If a request is sent again, and its repeated ALLOW cannot be redeemed, the guard cannot rule out a run.
     was_sent_again = relay.method == "Redeem" and "was allowed before, so it may have run" in told
     assert told.startswith(UNDECIDED) or was_sent_again, (host, relay.method, told)
     assert relay.spoiled, f"{host} did not get as far as {relay.method}: {told}"
