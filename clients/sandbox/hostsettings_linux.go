@@ -14,13 +14,22 @@ import (
 var (
 	secretVariable  = regexp.MustCompile(`(?i)(^|_)((API)?KEY|TOKEN|SECRET|PASS(WORD|WD)?|PAT|CREDENTIALS?|HEADERS)(_|$)`)
 	urlWithPassword = regexp.MustCompile(`://[^/@\s]+@`)
+	// npmSecret matches a line of an .npmrc that has a login written out. One that names a variable has no secret.
+	npmSecret = regexp.MustCompile(`(?im)^.*((_auth(Token)?|_password)["']?[ \t]*=[ \t]*["']?[^$\s"']|://[^/@\s$]+@).*$`)
 )
 
-// removeTokensFromSettings shows Claude Code's personal settings, which the hook needs, without the tokens that their "env" may have.
+// removeTokensFromSettings shows the settings that Claude Code and npm need, without the tokens that they may have.
 func (l *layout) removeTokensFromSettings() error {
-	for i, path := range []string{l.Home + "/.claude/settings.json", l.Project + "/.claude/settings.local.json"} {
-		real, _ := filepath.EvalSymlinks(path) // there may be none
-		text, hadTokens := withoutTokens(readSmallFile(real))
+	for i, file := range []struct {
+		path  string
+		clean func([]byte) ([]byte, bool)
+	}{
+		{l.Home + "/.claude/settings.json", withoutTokens},
+		{l.Project + "/.claude/settings.local.json", withoutTokens},
+		{l.Project + "/.npmrc", withoutNpmLogins},
+	} {
+		real, _ := filepath.EvalSymlinks(file.path) // there may be none
+		text, hadTokens := file.clean(readSmallFile(real))
 		if !hadTokens {
 			continue
 		}
@@ -36,6 +45,10 @@ func (l *layout) removeTokensFromSettings() error {
 		}
 	}
 	return nil
+}
+
+func withoutNpmLogins(settings []byte) (_ []byte, hadTokens bool) {
+	return npmSecret.ReplaceAll(settings, nil), npmSecret.Match(settings)
 }
 
 func withoutTokens(settings []byte) (_ []byte, hadTokens bool) {

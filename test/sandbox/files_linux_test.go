@@ -193,3 +193,12 @@ func TestEverySecretOfAWideProjectIsHidden(t *testing.T) {
 	u.outside(`mkdir -p {a..j}/{0..9}/{0..4}; touch a/{1..3000}; for d in a {a..j}/{0..9}/4; do echo dummy-secret > $d/.env; done`)
 	expectText(t, u.inside(`no 'grep -rs dummy-secret . | grep .'; find . -name .env | wc -l`), "101")
 }
+
+func TestAnNpmrcIsThereWithoutItsLogins(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.outside(`git init -q; printf '%s\n' 'save-exact=true' '//a.example/:_authToken=dummy-secret' 'registry=https://me:dummy-secret@a.example' \
+		'//b.example/:_authToken=${NPM_TOKEN}' > .npmrc`)
+	expectText(t, u.inside(`no mv .npmrc x; no ln .npmrc x; git add -A; git status --short; grep . .npmrc`), "save-exact=true\n//b.example/:_authToken=${NPM_TOKEN}")
+	expectText(t, u.outside(`grep -c dummy-secret .npmrc`), "2")
+}
