@@ -13,12 +13,6 @@ import (
 
 const editorRoot = `document.querySelector(".code-editor").shadowRoot`
 
-// waitUntil waits for a script to give true.
-func (b tab) waitUntil(script string) {
-	b.t.Helper()
-	run(b, chromedp.Poll[bool](`!!(`+script+`)`))
-}
-
 // typeInEditor selects the first place of a text in the editor, and types over it.
 func (b tab) typeInEditor(over, keys string) {
 	b.t.Helper()
@@ -85,7 +79,7 @@ func TestWhatWasTypedOutlivesALinkAndASession(t *testing.T) {
 	b.signIn(token, "backtest")
 	b.draftHolds("last/chance")
 
-	b.do(chromedp.Click(chromedp.CSS("#draft-restored button")))
+	b.do(press("#draft-restored button"))
 	b.open("backtest?edit=refunds.standard")
 	b.draftHolds("final sale")
 }

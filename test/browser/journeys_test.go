@@ -85,7 +85,7 @@ func TestADoubleTapGivesOneAnswer(t *testing.T) {
 
 	b.open("reviews?answered=" + top)
 	card := fmt.Sprintf("[data-case=%q] ", below)
-	b.do(chromedp.Click(chromedp.CSS(card + "summary")))
+	b.do(press(card + "summary"))
 	b.click(card + "[value=reject]")
 	b.shows(".notice", below+" is rejected")
 }
@@ -121,7 +121,7 @@ func TestAnAuthorReadsABacktest(t *testing.T) {
 		t.Fatal(err)
 	}
 	b.open("backtest")
-	b.do(chromedp.SetUploadFiles(chromedp.CSS("[type=file]"), []string{file}))
+	b.upload("[type=file]", file)
 	b.click("#draft .primary")
 	reads(b)
 }
@@ -137,7 +137,7 @@ func TestTheKeyboardAloneIsEnough(t *testing.T) {
 	b.do(slash(), chromedp.KeyEvent(denied.GetDecisionId()))
 	b.load(chromedp.KeyEvent(kb.Enter))
 	b.shows(".eyebrow", denied.GetDecisionId())
-	b.do(chromedp.Focus(chromedp.CSS("#causes .box[href]")))
+	b.do(focus("#causes .box[href]"))
 	b.load(chromedp.KeyEvent(kb.Enter))
 	b.shows(".line:target", "id: window")
 }
@@ -156,11 +156,11 @@ func TestTheThemeFollowsTheSystemUntilItIsChosen(t *testing.T) {
 	b := newTab(t).signIn(retail.token, "")
 	b.prefer("dark")
 	b.expectTrue(dark)
-	b.do(chromedp.Click(chromedp.CSS("#theme")))
+	b.do(press("#theme"))
 	b.expectTrue("!(" + dark + ")")
 	b.open("policies")
 	b.expectTrue("!(" + dark + ")")
-	b.do(chromedp.Click(chromedp.CSS("#theme")))
+	b.do(press("#theme"))
 	b.expectTrue(dark)
 	b.prefer("light")
 	b.expectTrue("!(" + dark + ")")
@@ -254,7 +254,7 @@ func TestOnAPhoneTheButtonsAreLargeAndApartAndANoteOutlivesItsSession(t *testing
 
 	b.write("[name=note]", "I rang the carrier.")
 	call(shop, shop.RevokeGrant, &v1.RevokeGrantRequest{Name: "Pia"})
-	b.load(chromedp.Click(chromedp.CSS("[value=approve]")))
+	b.load(press("[value=approve]"))
 	b.shows("#unsent", "Nothing was recorded", "I rang the carrier.")
 	b.signIn(shop.grant("Pia", "reviewer", "supervisors", "finance"), page)
 	b.click("[value=approve]")

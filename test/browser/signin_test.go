@@ -118,7 +118,7 @@ func (b tab) throughProvider(subject string) int {
 	b.t.Helper()
 	b.click("[data-provider]")
 	b.write("[name=login]", subject)
-	return b.load(chromedp.Click(chromedp.CSS("button")))
+	return b.load(press("button"))
 }
 
 // isAccessible checks the page with axe, and that it fits the window.

@@ -134,14 +134,9 @@ func (b tab) open(path string) int {
 // click presses the mouse on a link or a button, and waits for the page that it leads to.
 func (b tab) click(selector string) {
 	b.t.Helper()
-	if status := b.load(chromedp.Click(chromedp.CSS(selector))); status != 200 {
+	if status := b.load(press(selector)); status != 200 {
 		b.t.Fatalf("%s led to status %d: %s", selector, status, b.text("main"))
 	}
-}
-
-func (b tab) write(selector, text string) {
-	b.t.Helper()
-	b.do(chromedp.SendKeys(chromedp.CSS(selector), text))
 }
 
 // signIn goes to a page by way of the form.
@@ -151,11 +146,6 @@ func (b tab) signIn(token, path string) tab {
 	b.write("[name=token]", token)
 	b.click("main button")
 	return b
-}
-
-func (b tab) text(selector string) string {
-	b.t.Helper()
-	return run(b, chromedp.TextContent(chromedp.CSS(selector)))
 }
 
 // shows checks that an element holds some texts.
