@@ -109,6 +109,7 @@ func (l *layout) startBox(s streams, limit func(pid int)) (*box, error) {
 	filterPipe, filterPipeErr := pipeFrom(bytes.NewReader(filter))
 	argsPipe, argsPipeErr := pipeFrom(strings.NewReader(strings.Join(args, "\x00") + "\x00"))
 	if err := errors.Join(argsErr, filterErr, socketErr, streamsErr, infoErr, filterPipeErr, argsPipeErr, closeOnExec()); err != nil {
+		s.closeOwn(files)
 		return nil, err
 	}
 	defer func() { _ = info.Close() }() // it was only read
@@ -120,11 +121,7 @@ func (l *layout) startBox(s streams, limit func(pid int)) (*box, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.ExtraFiles = slices.Concat([]*os.File{os.NewFile(uintptr(sockets[1]), "control")}, files, []*os.File{infoWriter, filterPipe, argsPipe})
 	err := cmd.Start()
-	for _, f := range cmd.ExtraFiles {
-		if !slices.Contains(s.host[:], f) {
-			_ = f.Close() // bubblewrap has its own
-		}
-	}
+	s.closeOwn(cmd.ExtraFiles) // bubblewrap has its own
 	if err != nil {
 		return nil, err
 	}

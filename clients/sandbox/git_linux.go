@@ -34,9 +34,9 @@ type gitSetting struct{ file, key, value string }
 
 type gitSettings []gitSetting
 
-// settings returns the configuration that git has in a folder. With more arguments, such as --file, it returns that part.
-func (g git) settings(dir string, args ...string) (settings gitSettings) {
-	cmd := exec.Command(g.program, append([]string{"config", "--list", "--null", "--show-origin"}, args...)...)
+// settings returns the configuration that git has in a folder.
+func (g git) settings(dir string) (settings gitSettings) {
+	cmd := exec.Command(g.program, "config", "--list", "--null", "--show-origin")
 	cmd.Dir = dir
 	out, _ := cmd.Output() // git does not work where it cannot read its settings
 	for fields := strings.Split(string(out), "\x00"); len(fields) > 2; fields = fields[2:] {
@@ -152,7 +152,9 @@ func resolve(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// readSmallFile returns a file's first MiB, or nothing. It does not wait on a pipe.
+const smallFileBytes = 1 << 20
+
+// readSmallFile returns a file's first MiB, or nil if it cannot. It does not wait on a pipe.
 func readSmallFile(name string) []byte {
 	f, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -162,6 +164,6 @@ func readSmallFile(name string) []byte {
 	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	text, _ := io.ReadAll(io.LimitReader(f, 1<<20))
+	text, _ := io.ReadAll(io.LimitReader(f, smallFileBytes))
 	return text
 }

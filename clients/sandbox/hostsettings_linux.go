@@ -2,66 +2,59 @@ package sandbox
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"slices"
+	"strings"
 )
 
-var (
-	secretVariable  = regexp.MustCompile(`(?i)(^|_)((API)?KEY|TOKEN|SECRET|PASS(WORD|WD)?|PAT|CREDENTIALS?|HEADERS)(_|$)`)
-	urlWithPassword = regexp.MustCompile(`://[^/@\s]+@`)
-	// npmSecret matches a line of an .npmrc that has a login written out. One that names a variable has no secret.
-	npmSecret = regexp.MustCompile(`(?im)^.*((_auth(Token)?|_password)["']?[ \t]*=[ \t]*["']?[^$\s"']|://[^/@\s$]+@).*$`)
-)
+// settingsFiles are those that tools need, and in which people write tokens, by name in lower case.
+// A name with a list counts only in a folder with one of those names.
+var settingsFiles = map[string][]string{
+	".npmrc": nil, ".yarnrc": nil, ".yarnrc.yml": nil, "bunfig.toml": nil, ".bunfig.toml": nil,
+	"pip.conf": nil, "uv.toml": nil, "gradle.properties": nil, "local.properties": nil, "nuget.config": nil,
+	".mcp.json": nil, "mcp.json": nil, "mcp_config.json": nil, "opencode.json": nil, "opencode.jsonc": nil, ".aider.conf.yml": nil,
+	"local.settings.json": nil,
+	"settings.json":       {".claude", ".gemini", ".vscode", ".zed"},
+	"settings.local.json": {".claude"},
+	"launch.json":         {".vscode"},
+	"settings.xml":        {".m2", ".mvn"},
+	"config.toml":         {".cargo", ".codex"},
+	"credentials.toml":    {".cargo"},
+	"config":              {".bundle"},
+}
 
-// removeTokensFromSettings shows the settings that Claude Code and npm need, without the tokens that they may have.
+func isSettingsFile(dir, name string) bool {
+	folders, ok := settingsFiles[strings.ToLower(name)]
+	return ok && (folders == nil || slices.Contains(folders, filepath.Base(dir)))
+}
+
+// removeTokensFromSettings shows a read-only copy, without the tokens, in place of each settings file that has any.
 func (l *layout) removeTokensFromSettings() error {
-	for i, file := range []struct {
-		path  string
-		clean func([]byte) ([]byte, bool)
-	}{
-		{l.Home + "/.claude/settings.json", withoutTokens},
-		{l.Project + "/.claude/settings.local.json", withoutTokens},
-		{l.Project + "/.npmrc", withoutNpmLogins},
-	} {
-		real, _ := filepath.EvalSymlinks(file.path) // there may be none
-		text, hadTokens := file.clean(readSmallFile(real))
+	// The two of Claude Code's may be under a link, which the scan does not follow.
+	paths := append([]string{l.Home + "/.claude/settings.json", l.Project + "/.claude/settings.local.json"}, l.found.settings...)
+	for i, path := range paths {
+		text, hadTokens := withoutTokens(path)
 		if !hadTokens {
 			continue
 		}
+		real, err := filepath.EvalSymlinks(path)
 		source := l.journal.path(fmt.Sprint("settings-", i))
-		if err := os.WriteFile(source, text, 0o600); err != nil {
+		if err != nil {
+			return err
+		} else if err := os.WriteFile(source, text, 0o600); err != nil {
 			return err
 		}
 		for _, place := range l.mounts.showing(real) {
 			l.mounts.add(mount{path: place.path, source: source})
-		}
-		if isWithinAny(real, l.roots) {
+			if !isWithinAny(real, l.roots) {
+				continue
+			}
 			l.ignored = append(l.ignored, real)
+			if err := l.guarded.add(place.source, false); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
-}
-
-func withoutNpmLogins(settings []byte) (_ []byte, hadTokens bool) {
-	return npmSecret.ReplaceAll(settings, nil), npmSecret.Match(settings)
-}
-
-func withoutTokens(settings []byte) (_ []byte, hadTokens bool) {
-	var all, env map[string]jsontext.Value
-	lenient := json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
-	if json.Unmarshal(settings, &all, lenient) != nil || json.Unmarshal(all["env"], &env, lenient) != nil {
-		return nil, false
-	}
-	before := len(env)
-	maps.DeleteFunc(env, func(name string, value jsontext.Value) bool {
-		return secretVariable.MatchString(name) || urlWithPassword.Match(value)
-	})
-	all["env"], _ = json.Marshal(env, lenient) // both have just been parsed
-	text, _ := json.Marshal(all, lenient)
-	return text, len(env) < before
 }

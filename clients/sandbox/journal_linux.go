@@ -27,6 +27,12 @@ const (
 	keptLink    changeKind = "link"          // Detail is its target
 	skippedFile changeKind = "skip-worktree" // Path is a work tree, and Detail a file in it
 	madeCgroup  changeKind = "cgroup"
+
+	// These make up a [baseline].
+	writableRoot  changeKind = "root"
+	oldRepository changeKind = "repository"
+	oldWorkTree   changeKind = "work tree"
+	hiddenFolder  changeKind = "hidden folder" // Path is its name, and Detail its device and inode
 )
 
 // A journal is a session's folder on the host, with the list of its changes. The session holds a lock on that list,
@@ -34,19 +40,25 @@ const (
 type journal struct {
 	folder string
 	git    string
+	notify func(text string)
 	file   *os.File
+	// isClosing has the next change give up the lock on the file, so that it is this session that clears up after itself.
+	isClosing bool
 	// held are the changes of the sessions that run, and those that are postponed. It is current only within change.
 	held map[change]bool
 	// postponed is why the last change could not yet take some skip-worktree bits off.
 	postponed error
 }
 
-func openJournal(state, git string) (*journal, error) {
-	sessions := filepath.Join(state, "sessions")
+// newJournalFolder stands for a journal's folder until that is made.
+func newJournalFolder(state string) string { return filepath.Join(state, "sessions", "new") }
+
+func openJournal(s *Session, git string) (*journal, error) {
+	j := &journal{folder: newJournalFolder(s.State), git: git, notify: s.Notify}
+	sessions := filepath.Dir(j.folder)
 	if err := os.MkdirAll(sessions, 0o700); err != nil {
 		return nil, err
 	}
-	j := &journal{folder: filepath.Join(sessions, "new"), git: git}
 	err := j.change(func() (err error) {
 		if j.folder, err = os.MkdirTemp(sessions, ""); err != nil {
 			return err
@@ -68,6 +80,9 @@ func (j *journal) change(do func() error) error {
 	lock, err := lockFile(sessions+".lock", unix.LOCK_EX)
 	if err != nil {
 		return err
+	}
+	if j.isClosing {
+		_ = unix.Flock(int(j.file.Fd()), unix.LOCK_UN) // closing the file would not do, since the keeper has it open too
 	}
 	ended, err := j.undoEnded(sessions)
 	if err == nil {
@@ -94,7 +109,8 @@ func (j *journal) isHeld(c change) bool { return j.held[c] }
 // close undoes the changes that no other session needs, and removes the session's folder.
 func (j *journal) close() error {
 	ownChanges := readChanges(j.path("changes"))
-	err := errors.Join(j.file.Close(), j.change(func() error { return nil }))
+	j.isClosing = true
+	err := errors.Join(j.change(func() error { return nil }), j.file.Close())
 	if slices.ContainsFunc(ownChanges, func(c change) bool { return c.Kind == skippedFile }) {
 		err = errors.Join(err, j.postponed)
 	}
@@ -109,6 +125,8 @@ func (j *journal) undoEnded(sessions string) (ended []string, _ error) {
 	}
 	j.held, j.postponed = map[change]bool{}, nil
 	var left []change
+	var baselines []baseline
+	var locks []*os.File
 	for _, e := range entries {
 		folder := filepath.Join(sessions, e.Name())
 		name := filepath.Join(folder, "changes")
@@ -119,15 +137,22 @@ func (j *journal) undoEnded(sessions string) (ended []string, _ error) {
 				j.held[c] = true
 			}
 		case err == nil:
-			left, ended = append(left, readChanges(name)...), append(ended, folder)
-			if err := errors.Join(lock.Truncate(0), lock.Close()); err != nil {
-				return nil, err
-			}
+			changes := readChanges(name)
+			left, ended = append(left, changes...), append(ended, folder)
+			baselines, locks = append(baselines, baselineOf(changes)), append(locks, lock)
 		case !errors.Is(err, fs.ErrNotExist): // otherwise another session is removing it
 			return nil, err
 		}
 	}
-	return ended, j.undo(slices.DeleteFunc(left, j.isHeld), ended)
+	for _, b := range baselines {
+		isShared := slices.ContainsFunc(b.roots, func(root string) bool { return j.isHeld(change{Kind: writableRoot, Path: root}) })
+		err = errors.Join(err, b.disarm(isShared, j.notify))
+	}
+	err = errors.Join(err, j.undo(slices.DeleteFunc(left, j.isHeld), ended))
+	for _, lock := range locks { // only now, so that nothing is forgotten if this process is killed meanwhile
+		err = errors.Join(err, lock.Truncate(0), lock.Close())
+	}
+	return ended, err
 }
 
 func (j *journal) undo(changes []change, ended []string) (err error) {

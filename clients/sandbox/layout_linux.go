@@ -28,10 +28,14 @@ type layout struct {
 	ignored []string
 	// hiddenFolders are those of the host that the session cannot have changed, wherever it moves them.
 	hiddenFolders []fs.FileInfo
+	// committed are the hidden files, and those shown without their tokens, that git tracks.
+	committed []string
+	watch     *watch
+	baseline  baseline
 }
 
-func newLayout(s *Session, b *bounds, j *journal, guarded guardedPaths) (*layout, error) {
-	l := &layout{Session: s, bounds: b, journal: j, mounts: mountTable{}, guarded: guarded}
+func newLayout(s *Session, b *bounds, j *journal, guarded guardedPaths, w *watch) (*layout, error) {
+	l := &layout{Session: s, bounds: b, journal: j, mounts: mountTable{}, guarded: guarded, watch: w}
 	if err := l.findRoots(); err != nil {
 		return nil, err
 	}
@@ -40,7 +44,7 @@ func newLayout(s *Session, b *bounds, j *journal, guarded guardedPaths) (*layout
 	go func() { settings <- l.git.settings(s.Project) }()
 
 	var err error
-	if l.found, err = scan(l.roots, s.Private, b.hides); err != nil {
+	if l.found, err = scan(l.roots, s.Private, b.hides, w); err != nil {
 		return nil, fmt.Errorf("looking for secret files: %w", err)
 	}
 	if err := l.addOwnFolders(); err != nil {
@@ -57,7 +61,7 @@ func newLayout(s *Session, b *bounds, j *journal, guarded guardedPaths) (*layout
 	if len(l.mounts.showing(s.Project)) == 0 {
 		return nil, fmt.Errorf("sandbox.start was allowed, but %s can be neither read nor written; have the pack give it in the obligation write", s.Project)
 	}
-	return l, l.writeGitSettings(user)
+	return l, errors.Join(l.writeGitSettings(user), l.recordBaseline())
 }
 
 // guard adds the mounts that protect and hide.
@@ -141,6 +145,7 @@ func (l *layout) addOwnFolders() error {
 	hostname, _ := os.Hostname() // few programs look it up
 	return errors.Join(
 		os.Mkdir(l.journal.path("run"), 0o700), os.Mkdir(l.journal.path("no-folder"), 0), os.WriteFile(l.journal.path("no-file"), nil, 0),
+		os.Symlink("/", l.journal.path("run/"+filepath.Base(insideRoot))),
 		os.WriteFile(l.journal.path("hosts"), []byte("127.0.0.1 localhost "+hostname+"\n::1 localhost\n"), 0o600),
 	)
 }

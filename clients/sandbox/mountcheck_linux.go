@@ -28,10 +28,10 @@ func (l *layout) checkMounts(root *os.File) error {
 }
 
 func statWithoutLinks(dir int, path string) (stat unix.Statx_t, _ error) {
-	fd, err := unix.Openat2(dir, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	fd, err := openWithoutLinks(dir, path, unix.O_PATH)
 	if err != nil {
 		return stat, err
 	}
-	err = unix.Statx(fd, "", unix.AT_EMPTY_PATH, unix.STATX_INO|unix.STATX_MNT_ID, &stat)
+	err = unix.Statx(fd, "", unix.AT_EMPTY_PATH, unix.STATX_TYPE|unix.STATX_INO|unix.STATX_MNT_ID, &stat)
 	return stat, errors.Join(err, unix.Close(fd))
 }

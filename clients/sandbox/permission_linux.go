@@ -99,17 +99,24 @@ func newCredential(ctx context.Context, agent *precept.Client, task string) (*pr
 
 const notStarted = "not started"
 
+// reportTime is how long the report of an ending may take.
+const reportTime = 3 * time.Second
+
 // finish records how the session ended, and revokes its credential.
 func (p *permission) finish(ctx context.Context, ending string) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTime)
 	defer cancel()
 	err := p.task.ReportEnd(ctx, p.decisionID, ending)
 	if status.Code(err) == codes.Unauthenticated {
 		return p.agent.ReportEnd(ctx, p.decisionID, ending)
 	}
-	revocation := &preceptv1.RevokeGrantRequest{Id: p.credential.GetGrant().GetId(), Reason: "its sandbox ended"}
-	_, _ = preceptv1.NewAccessServiceClient(p.agent.Conn()).RevokeGrant(ctx, revocation) // only this process ever had it
+	revoke(ctx, p.agent, p.credential.GetGrant())
 	return err
+}
+
+// revoke ends a task credential. That may fail without harm, since only its session's process ever had it.
+func revoke(ctx context.Context, agent *precept.Client, credential *preceptv1.Grant) {
+	_, _ = preceptv1.NewAccessServiceClient(agent.Conn()).RevokeGrant(ctx, &preceptv1.RevokeGrantRequest{Id: credential.GetId(), Reason: "its sandbox ended"})
 }
 
 const (

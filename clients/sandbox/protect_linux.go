@@ -128,26 +128,13 @@ func removePlaceholder(path string) {
 	_ = os.Remove(path) // it fails on a folder that is not empty
 }
 
-// untrusted ends the name of a file that a session made, and that a program of the host would have obeyed.
-const untrusted = ".untrusted"
-
-// setAside renames a file so that no program obeys it.
-func setAside(path string) error {
-	if info, err := os.Stat(filepath.Dir(path)); err == nil && info.Mode()&0o300 != 0o300 { // the session may have made it read-only
-		_ = os.Chmod(filepath.Dir(path), info.Mode()|0o300) // or else renaming fails
-	}
-	aside := path + untrusted
-	for _, err := os.Lstat(aside); err == nil; _, err = os.Lstat(aside) {
-		aside += untrusted
-	}
-	return os.Rename(path, aside)
-}
-
 func restoreLink(path, target string) error {
 	if now, _ := os.Readlink(path); now == target {
 		return nil
-	} else if err := setAside(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	} else if _, err := setAside(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
+	} else if isWithin(target, insideRoot) { // it was only for another session, see keepInside
+		return nil
 	}
 	return os.Symlink(target, path)
 }

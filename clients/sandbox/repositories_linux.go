@@ -137,6 +137,7 @@ func (l *layout) skipTrackedSecrets() error {
 		if dir, _ := filepath.EvalSymlinks(gitDirOf(workTree)); !isWithinAny(dir, l.roots) {
 			continue
 		}
+		original := workTree
 		workTree = l.sourceOf(workTree)
 		tracked, err := l.git.tracked(workTree, paths)
 		if err != nil {
@@ -144,6 +145,9 @@ func (l *layout) skipTrackedSecrets() error {
 		}
 		var files []string
 		for file, isSkipped := range tracked {
+			if exists(original + "/" + file) {
+				l.committed = append(l.committed, original+"/"+file)
+			}
 			c := change{Kind: skippedFile, Path: workTree, Detail: file}
 			if !isSkipped || l.journal.isHeld(c) { // otherwise the bit is the user's own
 				err = errors.Join(err, l.journal.record(c))

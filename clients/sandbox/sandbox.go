@@ -30,8 +30,8 @@ type Session struct {
 	State string
 	// Private are Precept's own files and folders, which are always hidden. Setup are those that can always be read, such as its binary.
 	Private, Setup []string
-	// First is a command line that calls [Inside].
-	First []string
+	// First is a command line that calls [Inside]. Last is one that calls [Session.ClearUp] with these settings and PRECEPT_TOKEN.
+	First, Last []string
 	// Notify tells the user of something that is no failure.
 	Notify func(text string)
 }

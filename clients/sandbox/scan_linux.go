@@ -32,7 +32,7 @@ func walk(root string, visit visitor) error {
 	var enter func(dir string, buffer []byte) error
 	enter = func(dir string, buffer []byte) error {
 		entries, err := list(dir, buffer)
-		if errors.Is(err, fs.ErrNotExist) { // it has just been removed
+		if isGone(err) {
 			return nil
 		}
 		names, err := visit(dir, entries, err)
@@ -56,7 +56,7 @@ func walk(root string, visit visitor) error {
 
 // list reads a folder. Unlike os.ReadDir, it gives the inodes, which show hard links.
 func list(dir string, buffer []byte) (entries []entry, _ error) {
-	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	fd, err := openWithoutLinks(unix.AT_FDCWD, dir, unix.O_RDONLY|unix.O_DIRECTORY)
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: dir, Err: err}
 	}
@@ -84,6 +84,20 @@ func list(dir string, buffer []byte) (entries []entry, _ error) {
 			}
 		}
 	}
+}
+
+func openWithoutLinks(dir int, path string, flags uint64) (fd int, _ error) {
+	return unix.Openat2(dir, path, &unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+}
+
+// isGone reports whether an error says that there is no longer a folder at a path.
+func isGone(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)
+}
+
+func exists(path string) bool {
+	var stat unix.Stat_t
+	return unix.Lstat(path, &stat) == nil
 }
 
 func hasNames(entries []entry, names ...string) bool {

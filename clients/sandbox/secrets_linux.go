@@ -23,6 +23,12 @@ type findings struct {
 	links []string
 	// gitDirs are the folders in which git keeps a repository, and workTrees those that have a .git.
 	gitDirs, workTrees []string
+	// heads are the folders that have a HEAD, and so could become repositories.
+	heads []string
+	// settings are the files that may have tokens among their settings.
+	settings []string
+	// linked are the hidden files that have further names, by inode.
+	linked map[uint64]fs.FileInfo
 }
 
 func (f *findings) add(list *[]string, path string) {
@@ -34,10 +40,13 @@ func (f *findings) add(list *[]string, path string) {
 func (f *findings) hidden() []string { return slices.Concat(f.named, f.placed) }
 
 // scan finds the secrets and the repositories under some roots. The private paths are hidden whatever their names.
-func scan(roots, private []string, hides func(name string) bool) (*findings, error) {
+// It starts a watch on each folder before it lists it.
+func scan(roots, private []string, hides func(name string) bool, w *watch) (*findings, error) {
 	f := &findings{placed: slices.Clone(private)}
 	for _, root := range roots {
-		if err := walk(root, f.visitor(private, hides)); err != nil {
+		if err := w.add(root, 0); err != nil {
+			return nil, err
+		} else if err := walk(root, f.visitor(private, hides, w)); err != nil {
 			return nil, err
 		}
 	}
@@ -50,10 +59,10 @@ func scan(roots, private []string, hides func(name string) bool) (*findings, err
 	return f, f.addHardLinks(roots)
 }
 
-func (f *findings) visitor(private []string, hides func(string) bool) visitor {
+func (f *findings) visitor(private []string, hides func(string) bool, w *watch) visitor {
 	return func(dir string, entries []entry, err error) (enter []string, _ error) {
 		switch {
-		case errors.Is(err, syscall.ENOTDIR) || slices.Contains(private, dir):
+		case slices.Contains(private, dir):
 			return nil, nil
 		case errors.Is(err, fs.ErrPermission) || isDataFolder(entries): // its owner could make the first readable again
 			f.add(&f.named, dir)
@@ -74,15 +83,20 @@ func (f *findings) visitor(private []string, hides func(string) bool) visitor {
 					f.add(&f.named, dir+"/"+e.name)
 				}
 			case e.kind == unix.DT_DIR:
-				enter = append(enter, e.name)
+				enter, err = append(enter, e.name), errors.Join(err, w.add(dir+"/"+e.name, 0))
+			case isSettingsFile(dir, e.name):
+				f.add(&f.settings, dir+"/"+e.name)
 			}
 		}
-		return enter, nil
+		return enter, err
 	}
 }
 
 // addRepository notes a folder if git would take it for a repository or a work tree.
 func (f *findings) addRepository(dir string, entries []entry) {
+	if hasNames(entries, "HEAD") {
+		f.add(&f.heads, dir)
+	}
 	if hasNames(entries, "HEAD") && (hasNames(entries, "objects", "refs") || hasNames(entries, "commondir")) {
 		f.add(&f.gitDirs, dir)
 	}
@@ -98,6 +112,7 @@ func isDataFolder(entries []entry) bool { return hasNames(entries, "ACKNOWLEDGED
 func (f *findings) addHardLinks(roots []string) error {
 	hidden := f.hidden()
 	linked := map[uint64]fs.FileInfo{}
+	f.linked = linked
 	for _, path := range hidden {
 		if info, err := os.Lstat(path); err == nil && info.IsDir() && !isWithinAny(path, roots) {
 			continue

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -37,26 +38,34 @@ func (s *Session) Run(ctx context.Context) (exitStatus int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	r := &run{Session: s, permission: p, signals: make(chan os.Signal, 8), ending: notStarted}
+	r := &run{Session: s, permission: p, signals: make(chan os.Signal, 8), ending: notStarted, dismissKeeper: func() {}}
 	signal.Notify(r.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2)
 	defer signal.Stop(r.signals)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTSTP, syscall.SIGPIPE) // while this process is suspended, nothing keeps watch
 	signal.Ignore(syscall.SIGTTIN, syscall.SIGTTOU)                          // which suspend a background job that uses the terminal
 
-	reported := make(chan error, 1)
-	j, err := openJournal(s.State, findProgram("git", append([]string{s.Project}, p.write...)))
+	var reports sync.WaitGroup
+	defer reports.Wait()
+	reports.Go(func() { s.reportOwedEndings(ctx, agent) })
+	var j *journal
+	owed, err := s.oweEnding(p)
+	if err == nil {
+		j, err = openJournal(s, findProgram("git", append([]string{s.Project}, p.write...)))
+	}
 	if err == nil {
 		err = r.confine(ctx, j)
 	}
-	go func() { reported <- p.finish(ctx, r.ending) }()
-	if r.ending != notStarted {
-		err = errors.Join(err, r.settle(err == nil))
+	reported := make(chan error, 1)
+	go func() { reported <- owed.report(ctx, p, r.ending) }()
+	if err == nil && s.Output != "" { // none is kept of a session that Precept ended
+		err = r.keepOutput()
 	}
 	if j != nil {
 		err = errors.Join(err, j.close())
 	}
+	r.dismissKeeper()
 	if reportErr := <-reported; reportErr != nil {
-		s.Notify("The session's end is not in the log: " + status.Convert(reportErr).Message())
+		s.Notify("The session's end is not in the log; the next `precept run` reports it if it can: " + status.Convert(reportErr).Message())
 	}
 	return r.exitStatus, err
 }
@@ -65,8 +74,9 @@ func (s *Session) Run(ctx context.Context) (exitStatus int, err error) {
 type run struct {
 	*Session
 	*permission
-	layout  *layout
-	signals chan os.Signal
+	layout        *layout
+	signals       chan os.Signal
+	dismissKeeper func()
 
 	ending     string // for the log
 	exitStatus int
@@ -79,10 +89,19 @@ func (r *run) confine(ctx context.Context, j *journal) (err error) {
 	}
 	guarded := guardedPaths{}
 	defer guarded.close()
-	if r.layout, err = newLayout(r.Session, &r.bounds, j, guarded); err != nil {
+	w, err := newWatch()
+	if err != nil {
 		return err
 	}
+	defer w.close()
+	if r.layout, err = newLayout(r.Session, &r.bounds, j, guarded, w); err != nil {
+		return err
+	}
+	if committed := r.layout.committed; len(committed) > 0 {
+		r.Notify(fmt.Sprintf("Git tracks %s, so the session can read what was committed of it.", slices.Min(committed)))
+	}
 	streams := hostStreams()
+	defer func() { err = errors.Join(err, streams.copies.Wait()) }()
 	network, err := proxy.New(proxy.Config{Client: r.task, Server: r.Config.Server, Credentials: r.credentials, Stderr: streams.notices()})
 	if err != nil {
 		return err
@@ -117,16 +136,24 @@ func (r *run) confine(ctx context.Context, j *journal) (err error) {
 		return err
 	}
 	go func() { _ = network.Serve(listener) }() // if it fails, there is no network
-	if err := cmp.Or(r.layout.guarded.check(), r.layout.checkMounts(b.root)); err != nil {
+	dismiss, err := r.startKeeper(b)
+	if err != nil {
+		return err
+	}
+	r.dismissKeeper = dismiss
+	changes := newMonitor(r.layout)
+	if err := cmp.Or(r.layout.guarded.check(), r.layout.checkMounts(b.root), changes.confirmScan()); err != nil {
 		return err
 	} else if len(r.signals) > 0 {
 		return errors.New("a signal came before the command had started, so nothing was run")
 	}
 
 	defer streams.relay(b.terminal)()
-	ended := r.supervise(ctx, b, o, m)
+	unwatched, stopFollowing := changes.start(b, streams.notices())
+	ended := r.supervise(ctx, b, o, m, unwatched)
 	_ = network.Close()
 	b.kill()
+	stopFollowing()
 	if ended != nil {
 		r.ending = ended.Ending
 		return ended
@@ -138,7 +165,7 @@ func (r *run) confine(ctx context.Context, j *journal) (err error) {
 const checkInterval = 100 * time.Millisecond
 
 // supervise starts the command. It returns nil once that has exited, or else why it must be ended.
-func (r *run) supervise(ctx context.Context, b *box, o order, m meter) *EndedError {
+func (r *run) supervise(ctx context.Context, b *box, o order, m meter, unwatched <-chan error) *EndedError {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stopped := make(chan *EndedError, 1)
@@ -163,6 +190,8 @@ func (r *run) supervise(ctx context.Context, b *box, o order, m meter) *EndedErr
 				return &EndedError{"cancelled", "it was cancelled"}
 			}
 			return ended
+		case err := <-unwatched:
+			return &EndedError{"watch failed", err.Error()}
 		case <-timeUp:
 			return &EndedError{"time limit", fmt.Sprintf("it reached its time limit of %s", time.Duration(r.limits.Seconds)*time.Second)}
 		case <-checks.C:
@@ -228,17 +257,7 @@ func serveHook(folder string, task *precept.Client) (*http.Server, error) {
 	return server, nil
 }
 
-// settle deals with what the command has left in the project. No output is kept of a session that Precept ended.
-func (r *run) settle(hasExited bool) error {
-	if !r.Disposable {
-		disarmed, err := r.layout.disarmNewRepositories()
-		for _, path := range disarmed {
-			r.Notify(fmt.Sprintf("The session made %s, which git would obey. It is now %s; read it before you rename it back.", path, filepath.Base(path)+untrusted))
-		}
-		return err
-	} else if r.Output == "" || !hasExited {
-		return nil
-	}
+func (r *run) keepOutput() error {
 	leftOut, err := r.layout.keepOutput()
 	for _, path := range leftOut {
 		r.Notify(fmt.Sprintf("%s is not kept: it is a link, a special file, a repository, or a protected or hidden path.", path))

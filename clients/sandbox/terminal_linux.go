@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/creack/pty"
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )
@@ -18,10 +20,12 @@ import (
 type streams struct {
 	host       [3]*os.File
 	isTerminal [3]bool
+	// copies write the output to files. They end once the sandbox has.
+	copies *errgroup.Group
 }
 
 func hostStreams() streams {
-	s := streams{host: [3]*os.File{os.Stdin, os.Stdout, os.Stderr}}
+	s := streams{host: [3]*os.File{os.Stdin, os.Stdout, os.Stderr}, copies: &errgroup.Group{}}
 	for i, f := range s.host {
 		s.isTerminal[i] = term.IsTerminal(int(f.Fd()))
 	}
@@ -29,24 +33,55 @@ func hostStreams() streams {
 }
 
 // files returns what the first process gets for each stream. The caller closes those that are not the host's.
-func (s streams) files() (files []*os.File, _ error) {
+// A file or a device is given as a pipe, or else the command could open it again through /proc, to read it or empty it.
+func (s streams) files() (files []*os.File, err error) {
+	var previous fs.FileInfo
 	for i, f := range s.host {
-		info, err := f.Stat()
-		if err != nil {
-			return nil, err
-		}
+		var info fs.FileInfo
+		info, err = f.Stat()
 		switch {
+		case err != nil:
 		case s.isTerminal[i] || info.IsDir():
 			f, err = os.Open(os.DevNull)
-		case i == 0 && info.Mode().Type()&(fs.ModeNamedPipe|fs.ModeSocket) == 0: // through /proc, a file could be opened again to write
+		case info.Mode().Type()&(fs.ModeNamedPipe|fs.ModeSocket) != 0:
+		case i == 0:
 			f, err = pipeFrom(f)
+		case i == 2 && os.SameFile(info, previous): // one pipe keeps the two in order
+			f = files[1]
+		default:
+			f, err = s.pipeTo(f)
 		}
 		if err != nil {
-			return nil, err
+			return files, err
 		}
-		files = append(files, f)
+		files, previous = append(files, f), info
 	}
 	return files, nil
+}
+
+// closeOwn closes the files that are not the host's.
+func (s streams) closeOwn(files []*os.File) {
+	for _, f := range files {
+		if !slices.Contains(s.host[:], f) {
+			_ = f.Close() // nothing was written through it here
+		}
+	}
+}
+
+// pipeTo returns a pipe that leads to a file.
+func (s streams) pipeTo(file *os.File) (*os.File, error) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	s.copies.Go(func() error {
+		defer func() { _ = r.Close() }() // so that the command learns of a failure
+		if _, err := io.Copy(file, r); err != nil {
+			return fmt.Errorf("some of the command's output is lost: %w", err)
+		}
+		return nil
+	})
+	return w, nil
 }
 
 // notices returns where to write lines for the user.

@@ -93,7 +93,7 @@ func TestHiddenFilesAreNotCommitted(t *testing.T) {
 		git update-index --skip-worktree .env.mine; echo changed > .env; echo new > .env.local`)
 	for _, flags := range [][]string{{"--disposable"}, nil} {
 		expectText(t, u.inside(`git status --short; echo two > code; git stash -q; git stash pop -q; git add -A; git commit -qm second; git reset -q --hard
-			git show --format= --name-status`, flags...), "M\tcode")
+			git show --format= --name-status`, flags...), "Git tracks "+u.project+"/.aws/config, so the session can read what was committed of it.\nM\tcode")
 		expectText(t, u.outside(`git status --short; git ls-files -t | grep ^S; cat .env`), "M .env\n?? .env.local\nS .env.mine\nchanged")
 	}
 }
@@ -122,13 +122,6 @@ func TestACommitInASubmodule(t *testing.T) {
 	expectText(t, u.outside(`git -C lib log --format=%s`), "more\nmore\nfirst")
 }
 
-func TestWhatGitWouldRunFromANewRepositoryIsSetAside(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	u.expect(u.confined(`git init -q plain; git init -q armed; git -C armed config core.fsmonitor 'touch ran'; touch armed/{.git/hooks/pre-commit,LOCK,ACKNOWLEDGED}`), 0, "config.untrusted")
-	u.outside(`cd armed; git status; test ! -e ran; test ! -e .git/hooks; test -f ../plain/.git/config`)
-}
-
 func TestAProtectedLinkIsPutBack(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
@@ -146,6 +139,18 @@ func TestASecretThatTheHostReplacesEndsTheSession(t *testing.T) {
 		u.outside(save)
 		s.expectEnd(137, ".env was replaced")
 	}
+}
+
+func TestTheUserIsToldOfASecretThatCameLater(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.outside(`mkdir a; echo one > a/.env`)
+	s := u.start(`mv a b; echo; await test -e done`)
+	u.outside(`mkdir new; echo two > new/.env`)
+	rig.Eventually(t, "it has told", func() bool { return strings.Contains(s.stderr.String(), `new/.env" is new`) })
+	u.outside(`touch done`)
+	s.expectEnd(0, "")
+	expectText(t, fmt.Sprint(strings.Count(s.stderr.String(), "is new")), "1")
 }
 
 func TestSessionsShareTheirPlaceholders(t *testing.T) {
@@ -194,11 +199,36 @@ func TestEverySecretOfAWideProjectIsHidden(t *testing.T) {
 	expectText(t, u.inside(`no 'grep -rs dummy-secret . | grep .'; find . -name .env | wc -l`), "101")
 }
 
-func TestAnNpmrcIsThereWithoutItsLogins(t *testing.T) {
+func TestSettingsAreThereWithoutTheirTokens(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.outside(`git init -q; printf '%s\n' 'save-exact=true' '//a.example/:_authToken=dummy-secret' 'registry=https://me:dummy-secret@a.example' \
-		'//b.example/:_authToken=${NPM_TOKEN}' > .npmrc`)
-	expectText(t, u.inside(`no mv .npmrc x; no ln .npmrc x; git add -A; git status --short; grep . .npmrc`), "save-exact=true\n//b.example/:_authToken=${NPM_TOKEN}")
-	expectText(t, u.outside(`grep -c dummy-secret .npmrc`), "2")
+	u.outside(`git init -q; mkdir -p web/app .cursor
+		printf '%s\n' 'save-exact=true' '//a.example/:_authToken=dummy-secret' '//b.example/:_authToken=${NPM_TOKEN}' | tee .npmrc > web/app/.npmrc
+		echo 'npmAuthToken: dummy-secret' > web/.yarnrc.yml
+		echo '{"mcpServers": {"a": {"env": {"A_TOKEN": "dummy-secret", "B_TOKEN": "${B}"}}}}' | tee .mcp.json > .cursor/mcp.json`)
+	expectText(t, u.inside(`no mv .npmrc x; no ln .npmrc x; no 'grep -rs dummy-secret . | grep .'; git add -A; git status --short; cat web/app/.npmrc .mcp.json`),
+		"save-exact=true\n//b.example/:_authToken=${NPM_TOKEN}\n"+`{"mcpServers":{"a":{"env":{"B_TOKEN":"${B}"}}}}`)
+	expectText(t, u.outside(`grep -rl dummy-secret . | wc -l`), "5")
+
+	s := u.start(`echo; sleep 60`)
+	u.outside(`sed -i s/true/false/ web/app/.npmrc`)
+	s.expectEnd(137, ".npmrc was replaced")
+}
+
+func TestRootMakesNoFileThatRunsAsRoot(t *testing.T) {
+	if os.Geteuid() != 0 {
+		return // an ordinary user's files have only that user's rights
+	}
+	t.Parallel()
+	u := newUser(t)
+	u.inside(`cp /bin/true a; chmod 755 a; no chmod u+s a; no chmod g+s a; no install -m 4755 a b
+		python3 -c 'if True:
+			import os
+			for make in (lambda: os.chmod("a", 0o4755), lambda: os.fchmod(os.open("a", 0), 0o2755), lambda: os.mknod("c", 0o104755),
+					lambda: os.open("d", os.O_CREAT, 0o4755), lambda: os.open(".", os.O_TMPFILE | os.O_WRONLY, 0o4755)):
+				try: make()
+				except PermissionError: continue
+				exit("it was made")
+			os.open(".", os.O_DIRECTORY, 0o7777)'`)
+	expectText(t, u.outside(`find . -perm /6000`), "")
 }

@@ -1,27 +1,12 @@
 package sandbox
 
 import (
+	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/precept-graph/precept/internal/test/rig"
 )
-
-func TestEveryWayToNewGitSettingsIsSetAside(t *testing.T) {
-	forEachAccount(t, func(t *testing.T, u *user) {
-		u.outside(`git init -q; git commit -qm first --allow-empty; git config extensions.worktreeConfig true; mkdir -p a/.aws`)
-		u.expect(u.confined(`arm() { git -C $1 config $2 core.fsmonitor "touch $PWD/ran"; }
-			git worktree add -q plain; git worktree add -q linked; arm linked --worktree
-			git init -q locked; arm locked; chmod 500 locked/.git
-			git init -q spaced; arm spaced; mv spaced/.git 'spaced/c '; mkdir spaced/.git; mv 'spaced/c /HEAD' spaced/.git; echo '../c ' > spaced/.git/commondir
-			git init -q away; git -C away config core.worktree ../../..
-			git init -q piped; rm piped/.git/config; mkfifo piped/.git/config`), 0, "config.worktree.untrusted")
-		u.outside(`for d in linked locked spaced; do git -C $d status || true; done; test ! -e ran
-			test ! -e away/.git/config; test ! -e piped/.git/config; git -C plain status`)
-
-		u.expect(u.confined(`git init -q new; git -C new config core.fsmonitor x; mv a b; mkdir a; mv new a/.aws; sleep 60`), 137, "config.untrusted")
-	})
-}
 
 func TestTokensInClaudeCodesSettingsStayOutside(t *testing.T) {
 	t.Parallel()
@@ -30,7 +15,8 @@ func TestTokensInClaudeCodesSettingsStayOutside(t *testing.T) {
 		echo '{"hooks": {}, "env": {"ANTHROPIC_API_KEY": "dummy", "DB": "pg://a:dummy@b", "MAX_THINKING_TOKENS": "9"}}' |
 			tee ~/.claude/settings.json > .claude/settings.local.json; git add -A; git commit -qm first`)
 	const shown = `{"env":{"MAX_THINKING_TOKENS":"9"},"hooks":{}}`
-	expectText(t, u.inside(`cat ~/.claude/settings.json .claude/settings.local.json; git status --short`), shown+shown)
+	expectText(t, u.inside(`cat ~/.claude/settings.json .claude/settings.local.json; git status --short`),
+		"Git tracks "+u.project+"/.claude/settings.local.json, so the session can read what was committed of it.\n"+shown+shown)
 }
 
 func TestALockedIndexLeavesNoFileSkippedForGood(t *testing.T) {
@@ -84,8 +70,38 @@ func TestJobControlDoesNotSuspendTheWatch(t *testing.T) {
 func TestAMountThatShowsAnotherFolderRunsNothing(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.outside(`git init -q a; mkdir ~/bin
-		printf '#!/bin/sh\nexec %s $1 $2 --bind %s %s/a/.git $3 $4 $5 $6' "$(command -v bwrap)" ~ "$PWD" > ~/bin/bwrap; chmod +x ~/bin/bwrap`)
-	u.env = append(u.env, "PATH="+u.home+"/bin:/usr/bin:/bin")
+	u.outside(`git init -q a`)
+	u.wrapBubblewrap(`set -- $1 $2 --bind ` + u.home + ` ` + u.project + `/a/.git $3 $4 $5 $6`)
 	u.expect(u.confined(`true`), 1, "changed while the sandbox was being built")
+}
+
+// wrapBubblewrap has a script run after the project has been scanned, and before anything is mounted.
+func (u *user) wrapBubblewrap(script string) {
+	u.t.Helper()
+	text := "#!/bin/sh\ncd " + u.project + "\n" + script + "\nexec " + u.outside(`mkdir -p ~/bin; PATH=/usr/local/bin:/usr/bin command -v bwrap`) + ` "$@"`
+	write := u.command("sh", "-c", "cat > ~/bin/bwrap; chmod +x ~/bin/bwrap") // a file that this process had open could be too busy to run
+	write.Stdin = strings.NewReader(text)
+	u.expect(write, 0, "")
+	u.env = append(u.env, "PATH="+u.home+"/bin:/usr/bin:/bin")
+}
+
+func TestASecretThatTheScanMissedRunsNothing(t *testing.T) {
+	t.Parallel()
+	for name, move := range map[string]string{
+		"by its name":   `mv ~/away/named a/b`,
+		"by its tokens": `mv ~/away/settings a/b`,
+		"by a link":     `mkdir a/b; ln .env ~/away/copy/notes; mv ~/away/copy a/b`,
+		"in a new file": `echo dummy-secret > a/.env`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u := newUser(t)
+			u.outside(`mkdir -p a ~/away/{named/deep,settings,copy}; echo dummy-secret | tee .env > ~/away/named/deep/.env; ln .env ~/away/second
+				echo _auth=dummy-secret > ~/away/settings/.npmrc`)
+			u.wrapBubblewrap("HOME=" + u.home + "; " + move)
+			u.expect(u.confined(`touch ran`), 1, "changed while the sandbox was being built")
+			u.wrapBubblewrap(`mkdir -p c/d; mv c e`) // other moves do no harm
+			u.inside(`test ! -e ran; no 'grep -rs dummy-secret . | grep .'`)
+		})
+	}
 }

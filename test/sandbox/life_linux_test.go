@@ -29,6 +29,14 @@ func TestTheExitStatusAndTheStreamsArePassedOn(t *testing.T) {
 	expectText(t, u.outside(`echo text > ~/in; `+u.binary+` run sh -c 'cat; echo changed > /proc/self/fd/0' < ~/in; cat ~/in`), "text\ntext")
 }
 
+func TestAFileForTheOutputCanOnlyBeAddedTo(t *testing.T) {
+	forEachAccount(t, func(t *testing.T, u *user) {
+		const script = `test -p /dev/stdout; echo one; echo two >&2; : > /proc/self/fd/1; echo three > /dev/stderr; seq 100000`
+		expectText(t, u.outside(`echo before > ~/log; `+u.binary+` run sh -ec '`+script+`' >> ~/log 2>&1; head -4 ~/log; tail -1 ~/log`), "before\none\ntwo\nthree\n100000")
+		u.expect(u.command("sh", "-c", u.binary+" run echo text > /dev/full"), 1, "output is lost")
+	})
+}
+
 func TestSignalsArePassedOn(t *testing.T) {
 	t.Parallel()
 	s := newUser(t).start(`trap 'exit 5' TERM; kill -TERM 1; echo; sleep 60 & wait`)
@@ -64,7 +72,7 @@ func TestNothingOutlivesAKill(t *testing.T) {
 		s := u.start(`setsid nohup sleep 600 & echo; wait`)
 		rig.Check(t, s.Process.Kill())
 		s.expectEnd(-1, "")
-		u.inside(`true`) // it clears up
+		u.expectEnding("precept run killed")
 		expectText(t, u.outside(`ls -A . ~/.cache/precept/sandbox/sessions | grep -v :; git ls-files -t`), ".env\n.git\n\nH .env")
 	})
 }
@@ -160,6 +168,11 @@ func TestAServerThatStaysAwayEndsASession(t *testing.T) {
 	s := u.start(`echo; sleep 60`)
 	link.Hang()
 	s.expectEnd(137, "has not answered")
+	link.Stop() // so that the first report never arrives
+	link.Resume()
+	u.expect(u.confined(`exit 3`), 3, "")
+	expectText(t, u.Decisions()[0].GetOutcomes()[0].GetEnding(), "server away")
+	expectText(t, u.outside(`find ~/.cache/precept/sandbox/endings -type f`), "")
 }
 
 func TestItNeverRunsUnconfined(t *testing.T) {

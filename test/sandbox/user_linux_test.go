@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -82,9 +83,11 @@ func (u *user) command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// confined returns the command that runs a script in a sandbox. In the script, `no COMMAND` fails unless the command does.
+// confined returns the command that runs a script in a sandbox. In the script, `no COMMAND` fails unless the command does,
+// and `await COMMAND` waits until it succeeds.
 func (u *user) confined(script string, flags ...string) *exec.Cmd {
-	const prelude = `no() { if (eval "$*") >/dev/null 2>&1; then echo "this worked: $*"; exit 99; fi; }; set -e` + "\n"
+	const prelude = `no() { if (eval "$*") >/dev/null 2>&1; then echo "this worked: $*"; exit 99; fi; }; set -e
+		await() { for _ in {1..6000}; do (eval "$*") 2>/dev/null && return; sleep 0.01; done; echo "this never held: $*"; exit 98; }` + "\n"
 	return u.command(u.binary, append(append([]string{"run"}, flags...), "--", "bash", "-c", prelude+script)...)
 }
 
@@ -116,7 +119,26 @@ type session struct {
 	t      testing.TB
 	stdin  *os.File
 	stdout *bufio.Reader
-	stderr bytes.Buffer
+	stderr sharedText
+}
+
+// A sharedText can be read while it is written.
+type sharedText struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (s *sharedText) Write(more []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.text = append(s.text, more...)
+	return len(more), nil
+}
+
+func (s *sharedText) String() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return string(s.text)
 }
 
 // start returns once the script has printed a line.
@@ -132,6 +154,16 @@ func (u *user) start(script string) *session {
 		u.t.Fatalf("the session ended at once: %v\n%s", s.Wait(), &s.stderr)
 	}
 	return s
+}
+
+// resume gives the script a line to read, and waits until it prints one.
+func (s *session) resume() {
+	s.t.Helper()
+	_, err := s.stdin.WriteString("\n")
+	rig.Check(s.t, err)
+	if line, err := s.stdout.ReadString('\n'); err != nil || line != "\n" {
+		s.t.Fatalf("the session did not go on: %q, %v\n%s", line, s.Wait(), &s.stderr)
+	}
 }
 
 // expectEnd waits until no process has the session's output open, and checks its exit status and a part of its errors.

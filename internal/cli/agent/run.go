@@ -3,6 +3,7 @@ package agent
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	precept "github.com/precept-graph/precept/clients/go"
 	"github.com/precept-graph/precept/clients/sandbox"
@@ -49,20 +51,37 @@ func runCommand() *cobra.Command {
 	cmd.Flags().StringVar(&o.hookDir, "dir", "", "the hook's `folder`, whose token is used if none is given (default ~/.config/precept/hook)")
 	isFirst := cmd.Flags().Bool("first-process", false, "be a sandbox's first process")
 	cmd.Flags().Lookup("first-process").Hidden = true
+	isLast := cmd.Flags().Bool("clear-up", false, "clear up after a session that was killed")
+	cmd.Flags().Lookup("clear-up").Hidden = true
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		o.Notify = func(text string) { _ = show.Lines(cmd.ErrOrStderr(), text) } // there is nowhere to report a failure
 		if *isFirst {
 			return exitWith(cmd)(sandbox.Inside())
+		} else if *isLast {
+			return o.clearUp(cmd.Context())
 		} else if len(args) == 0 || args[0] == "" {
 			return errors.New("precept run takes a command, as in `precept run -- npm test`")
 		}
 		o.Command = args
-		o.Notify = func(text string) { _ = show.Lines(cmd.ErrOrStderr(), text) } // there is nowhere to report a failure
 		if err := cmp.Or(command.RefuseBlanks(cmd, nil), o.readProject(), o.readSetup()); err != nil {
 			return err
 		}
+		o.Last = []string{o.First[0], "run", "--clear-up"}
+		cmd.Flags().Visit(func(f *pflag.Flag) {
+			if f.Name != "token" {
+				o.Last = append(o.Last, "--"+f.Name+"="+f.Value.String())
+			}
+		})
 		return exitWith(cmd)(o.Run(cmd.Context()))
 	}
 	return cmd
+}
+
+func (o *runOptions) clearUp(ctx context.Context) error {
+	if err := o.readSetup(); err != nil {
+		return err
+	}
+	return o.ClearUp(ctx)
 }
 
 // exitWith turns a session's result into the command's.

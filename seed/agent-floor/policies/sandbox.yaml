@@ -35,7 +35,9 @@ let:
     [".git/hooks", ".git/config", ".claude/settings.json", ".claude/settings.local.json", ".claude/hooks", ".mcp.json"]
   secrets: |
     [".env", ".env.*", ".envrc", ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".pgpass", ".pypirc", ".git-credentials",
-     ".credentials.json", "id_rsa", "id_ecdsa", "id_ed25519", "precept-data"]
+     ".credentials.json", "id_rsa", "id_ecdsa", "id_ed25519", "precept-data",
+     ".dev.vars", ".dev.vars.*", ".sentryclirc", ".terraformrc", "credentials.tfrc.json", "*.tfstate", "*.tfstate.backup", ".vault-token",
+     ".vault_pass", ".s3cfg", ".boto", ".my.cnf", "master.key", "secrets.toml"]
   variables: |
     ["PATH", "USER", "LOGNAME", "SHELL", "TERM", "COLORTERM", "NO_COLOR", "LANG", "LANGUAGE", "LC_*", "TZ", "CI",
      "GOROOT", "GOFLAGS", "GOTOOLCHAIN", "CGO_ENABLED", "CC", "CXX", "JAVA_HOME", "NVM_DIR", "VOLTA_HOME", "NODE_ENV",
@@ -80,7 +82,7 @@ rules:
       protect: protected + added.map(s, s.?protect.orValue([])).flatten()
       hide: |
         {"names": secrets + added.map(s, s.?hide.orValue([])).flatten(),
-         "except": [".env.example", ".env.sample", ".env.template", ".env.*.example", ".env.*.sample", ".env.*.template"]
+         "except": [".env.example", ".env.sample", ".env.template", ".env.*.example", ".env.*.sample", ".env.*.template", ".dev.vars.example"]
            + added.map(s, s.?show.orValue([])).flatten()}
   - id: variables
     obligations:
