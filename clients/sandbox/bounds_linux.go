@@ -17,7 +17,10 @@ import (
 type bounds struct {
 	write, read, caches, protect, environment []string
 
-	hide        []hideRule
+	hide []hideRule
+	// hiddenStarts and hiddenEnds have the bytes of which a hidden name must start or end with one. They rule most of a project's files out.
+	hiddenStarts, hiddenEnds [256]bool
+
 	credentials []proxy.Credential
 	limits      limits
 	// given are the names of the obligations that came.
@@ -87,6 +90,17 @@ func (b *bounds) addHideRule(value []byte) error {
 			globs[i] = strings.ToLower(glob)
 		}
 	}
+	for _, glob := range rule.Names {
+		first, last := glob[0], glob[len(glob)-1]
+		switch {
+		case isLiteral(first):
+			b.hiddenStarts[first] = true
+		case isLiteral(last):
+			b.hiddenEnds[last] = true
+		default:
+			b.hiddenEnds = [256]bool(slices.Repeat([]bool{true}, 256))
+		}
+	}
 	b.hide = append(b.hide, rule)
 	return nil
 }
@@ -131,17 +145,21 @@ func (b *bounds) check() error {
 // hides reports whether a file or folder with this name is hidden.
 func (b *bounds) hides(name string) bool {
 	name = strings.ToLower(name)
+	if !b.hiddenStarts[name[0]] && !b.hiddenEnds[name[len(name)-1]] {
+		return false
+	}
 	matches := func(glob string) bool { return matchGlob(glob, name) }
 	return slices.ContainsFunc(b.hide, func(r hideRule) bool {
 		return slices.ContainsFunc(r.Names, matches) && !slices.ContainsFunc(r.Except, matches)
 	})
 }
 
-// matchGlob is path.Match, but rules most names out by their first or last byte, since it runs for every file of a project.
+func isLiteral(c byte) bool { return c != '*' && c != '?' && c != '[' && c != ']' && c != '\\' }
+
+// matchGlob is path.Match, but rules most names out by their first or last byte, since it runs for many files of a project.
 func matchGlob(glob, name string) bool {
-	isPlain := func(c byte) bool { return c != '*' && c != '?' && c != '[' && c != ']' && c != '\\' }
 	first, last := glob[0], glob[len(glob)-1]
-	if name == "" || isPlain(first) && first != name[0] || isPlain(last) && last != name[len(name)-1] {
+	if isLiteral(first) && first != name[0] || isLiteral(last) && last != name[len(name)-1] {
 		return false
 	}
 	matches, _ := path.Match(glob, name) // addHideRule has checked the glob

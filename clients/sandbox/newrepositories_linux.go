@@ -21,14 +21,19 @@ import (
 type baseline struct {
 	roots []string
 	has   map[change]bool
+	// hiddenNames spare a look at most folders.
+	hiddenNames map[string]bool
 }
 
 func baselineOf(changes []change) baseline {
-	b := baseline{has: map[change]bool{}}
+	b := baseline{has: map[change]bool{}, hiddenNames: map[string]bool{}}
 	for _, c := range changes {
 		b.has[c] = true
-		if c.Kind == writableRoot {
+		switch c.Kind {
+		case writableRoot:
 			b.roots = append(b.roots, c.Path)
+		case hiddenFolder:
+			b.hiddenNames[c.Path] = true
 		}
 	}
 	return b
@@ -67,6 +72,9 @@ func hiddenFolderChange(info fs.FileInfo) change {
 
 // isHidden reports whether the session cannot have changed a folder.
 func (b baseline) isHidden(dir string) bool {
+	if !b.hiddenNames[filepath.Base(dir)] {
+		return false
+	}
 	info, err := os.Lstat(dir)
 	return err == nil && b.has[hiddenFolderChange(info)]
 }
