@@ -95,7 +95,8 @@ func maskEmbedded(text string) string {
 			if _, after, hasUser := strings.Cut(secret, ":"); hasUser && strings.HasPrefix(match, "://") {
 				password = after
 			}
-			if at := strings.LastIndex(match, secret); isWrittenOut(password) && match != "://git@" {
+			if isWrittenOut(password) && match != "://git@" {
+				at := strings.LastIndex(match, secret)
 				return match[:at] + masked + match[at+len(secret):]
 			}
 		}
