@@ -27,17 +27,17 @@ func (g *Graph) getParts(keys []cache.Key, values []any, fetch fetcher) error {
 	g.cache.Lock()
 	upTo := g.head.Load()
 	for i, k := range keys {
-		it := g.cache.Get(k)
-		switch {
-		case g.mayBeOutdated(k):
-			it = nil
-		case it == nil:
-			it = g.cache.Add(k, nil)
-		case it.Value != nil:
-			values[i] = it.Value
-			continue
-		default:
-			it = nil
+		var it *cache.Item
+		if !g.mayBeOutdated(k) {
+			if packed, isPacked := g.cache.GetPacked(k); isPacked {
+				values[i] = packed
+				continue
+			} else if cached := g.cache.Get(k); cached == nil {
+				it = g.cache.Add(k, nil)
+			} else if cached.Value != nil {
+				values[i] = cached.Value
+				continue
+			}
 		}
 		missing, positions, toFill = append(missing, k), append(positions, i), append(toFill, it)
 	}
@@ -55,7 +55,7 @@ func (g *Graph) getParts(keys []cache.Key, values []any, fetch fetcher) error {
 		}
 		if it := toFill[i]; err != nil || fetched[i] == nil {
 			g.cache.Remove(it)
-		} else if it.IsCached() {
+		} else if packed, isPacked := fetched[i].(cache.Packed); it.IsCached() && (!isPacked || !g.cache.Pack(it, packed)) {
 			it.Value = fetched[i]
 			g.cache.Grow(it, cache.ItemSize+len(k.Target)+sizes[i])
 		}
@@ -68,12 +68,15 @@ func (g *Graph) peekParts(keys []cache.Key, values []any) bool {
 	g.cache.Lock()
 	defer g.cache.Unlock()
 	for i, k := range keys {
-		it := g.cache.Peek(k)
-		if it == nil || it.Value == nil || g.mayBeOutdated(k) {
-			clear(values[:i])
+		if packed, isPacked := g.cache.PeekPacked(k); isPacked {
+			values[i] = packed
+		} else if it := g.cache.Peek(k); it != nil {
+			values[i] = it.Value
+		}
+		if values[i] == nil || g.mayBeOutdated(k) {
+			clear(values)
 			return false
 		}
-		values[i] = it.Value
 	}
 	return true
 }
@@ -112,15 +115,15 @@ func (r *Reader) Prefetch(nodes []*Node) {
 	r.getParts(keys, values, r.fetchNodeFacts)
 	for i, n := range unfetched {
 		switch facts := values[i].(type) {
-		case *packedFacts:
-			n.fetched = facts.unpack(string(n.Ref), &r.arena.facts)
+		case cache.Packed:
+			n.fetched = unpackFacts(facts, string(n.Ref), r.view.graph.fieldKeys, &r.arena.facts)
 		case *nodeFacts:
 			n.fetched = facts
 		default:
 			continue
 		}
 		if r.live != nil {
-			n.fetched = r.live.merge(n, n.fetched, &r.view.graph.fieldKeys)
+			n.fetched = r.live.merge(n, n.fetched, r.view.graph.fieldKeys)
 		}
 	}
 }
@@ -146,8 +149,8 @@ func (r *Reader) fetchNodeFacts(keys []cache.Key, upTo *state) ([]any, []int, er
 	values, sizes := make([]any, len(keys)), make([]int, len(keys))
 	for i := 0; err == nil && i < len(keys); i++ {
 		var facts *nodeFacts
-		if facts, err = newNodeFacts(upTo.latestDefinitions().Schema, &g.fieldKeys, keys[i].Target, byNode[keys[i].Target]); err == nil {
-			values[i], sizes[i] = facts.cached(&g.fieldKeys)
+		if facts, err = newNodeFacts(upTo.latestDefinitions().Schema, g.fieldKeys, keys[i].Target, byNode[keys[i].Target]); err == nil {
+			values[i], sizes[i] = facts.cached(g.fieldKeys)
 		}
 	}
 	return values, sizes, err

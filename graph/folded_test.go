@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,6 +14,9 @@ import (
 	"github.com/precept-graph/precept/internal/base/record"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
+
+// packsAtOnce is a size of cache in which each read of a history first packs all that can be packed.
+const packsAtOnce = 60_000
 
 func (d *testLog) paying(euros int) *storedv1.Entry {
 	e := allowing(d.now, "pay", "A/1")
@@ -62,15 +66,32 @@ func TestACapStaysOneSizeAndReadsNothingAgain(t *testing.T) {
 	}
 }
 
+func TestAPackedHistoryIsSmallAndMissesNoLaterAllow(t *testing.T) {
+	_, amounts := paying(t)
+	d, w := newTestLog(t, packsAtOnce)
+	readAnother := func() { d.graph.Head().Reader(t.Context(), d.now).Priors(graph.CountedAllows, "A/2", "pay", 0) }
+	for n := range 40 {
+		if got, want := d.capOn(d.graph.Head(), amounts, false), fmt.Sprintf("[%d.00 EUR]", 2*n); n > 0 && !strings.Contains(got, want) {
+			t.Fatalf("after %d ALLOWs the cap reads %s, want %s", n, got, want)
+		}
+		readAnother()
+		d.write(d.paying(2))
+	}
+	readAnother()
+	if size, _ := d.graph.CacheSize(); size > 800 || w.yielded.Load() > 0 {
+		t.Errorf("the two histories take %d bytes, and %d records were fetched", size, w.yielded.Load())
+	}
+}
+
 func TestFoldedTotalsAreThoseOfTheDecisions(t *testing.T) {
 	statuses := []storedv1.OutcomeStatus{
 		storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED, storedv1.OutcomeStatus_OUTCOME_STATUS_FAILED, storedv1.OutcomeStatus_OUTCOME_STATUS_UNDONE,
 	}
-	for seed := range uint64(150) {
+	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		rarely := func() bool { return random.IntN(25) == 0 }
 		_, amounts := paying(t)
-		d, _ := newTestLog(t, 1<<24)
+		d, _ := newTestLog(t, []int{1 << 24, packsAtOnce}[seed%2])
 		var allows []*record.Entry
 		// check compares a view of the graph that has followed the log with the same of one that never folds.
 		check := func(view graph.View, unfolded func(graph.View) graph.View, excluded ...uint64) {

@@ -80,7 +80,7 @@ type Graph struct {
 	largeLoads   largeLoads
 
 	readers   sync.Pool
-	fieldKeys keyInterner
+	fieldKeys *keyInterner // a replay shares them, since it reads the live graph's packed facts
 	changes   changeTracker
 }
 
@@ -125,7 +125,7 @@ func (d *Definitions) Policies() []*storedv1.Policy {
 // New returns a graph at revision zero, which caches about cacheBytes of the store.
 func New(s store.Store, cacheBytes int) *Graph {
 	empty, _ := schema.New(&storedv1.Schema{}) // it has no names to fail on
-	g := &Graph{store: budget.Metered(s), cache: cache.New(cacheBytes), globalCovers: map[factID]*Fact{}}
+	g := &Graph{store: budget.Metered(s), cache: cache.New(cacheBytes), globalCovers: map[factID]*Fact{}, fieldKeys: &keyInterner{}}
 	g.history = history.Index{Store: g.store, Cache: g.cache}
 	g.largeLoads.store = s
 	g.changes.seed = maphash.MakeSeed()

@@ -252,7 +252,7 @@ func TestWhatConflictsWithAList(t *testing.T) {
 }
 
 func TestReadersThatRaceWithSettlementsSeeTheirOwnRevision(t *testing.T) {
-	for _, cacheBytes := range []int{1, 30_000, 1 << 24} {
+	for _, cacheBytes := range []int{1, 30_000, packsAtOnce, 1 << 24} {
 		t.Run(fmt.Sprint("a cache of ", cacheBytes), func(t *testing.T) {
 			d, _ := newTestLog(t, cacheBytes)
 			g, start := d.graph, d.now

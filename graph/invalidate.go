@@ -59,7 +59,7 @@ func (l *largeLoads) set(left []pagesLeft) {
 
 func (g *Graph) removeTouched(touched []*storedv1.Touch) {
 	for _, t := range touched {
-		g.cache.Remove(g.cache.Peek(touchedKey(t)))
+		g.cache.RemoveKey(touchedKey(t))
 	}
 }
 

@@ -165,7 +165,7 @@ func (g *Graph) Remember(name, key string, v any, bytes int) {
 	k := cache.Key{Kind: cache.Memo, Target: key, Name: name}
 	g.cache.Lock()
 	defer g.cache.Unlock()
-	g.cache.Remove(g.cache.Peek(k))
+	g.cache.RemoveKey(k)
 	g.cache.Grow(g.cache.Add(k, v), cache.ItemSize+len(key)+bytes)
 }
 

@@ -3,16 +3,13 @@ package graph
 import (
 	"slices"
 
+	"github.com/precept-graph/precept/graph/internal/cache"
 	"github.com/precept-graph/precept/graph/value"
 	"github.com/precept-graph/precept/internal/base/slab"
 )
 
-// packedFacts is a small [nodeFacts] as the cache keeps it: in one string. That takes a third of the memory, has no
-// pointers for the garbage collector to follow, and is read in one sweep. Each reader unpacks it into its own arena.
-type packedFacts struct {
-	keys *keyInterner
-	data string
-}
+// The cache keeps a small [nodeFacts] packed. That takes a third of the memory, has no pointers for the
+// garbage collector to follow, and is read in one sweep. Each reader unpacks it into its own arena.
 
 // Unpacking takes time for each fact and field, so a larger node is cached as it is.
 const maxPackedFacts, maxPackedFields = 8, 32
@@ -61,7 +58,7 @@ func (facts *nodeFacts) cached(keys *keyInterner) (any, int) {
 	if p.Failed {
 		return facts, facts.size()
 	}
-	return &packedFacts{keys, string(p.Bytes)}, 32 + len(p.Bytes)*9/8
+	return cache.Packed(p.Bytes), 16 + len(p.Bytes)*9/8
 }
 
 // The flags of a packed fact.
@@ -75,13 +72,7 @@ const (
 )
 
 func (f *Fact) pack(p *value.Packer, keys *keyInterner, isNewLoad bool) {
-	flags := 0
-	for bit, isSet := range []bool{f.AsOfFromSource, f.retract, f.correction, f.hasProps, f.undatedExport, isNewLoad} {
-		if isSet {
-			flags |= 1 << bit
-		}
-	}
-	p.Small(flags)
+	p.Flags(f.AsOfFromSource, f.retract, f.correction, f.hasProps, f.undatedExport, isNewLoad)
 	if isNewLoad {
 		p.Text(f.load.id)
 		p.Text(f.load.file)
@@ -115,9 +106,9 @@ func (h *fieldHistory) pack(p *value.Packer, keys *keyInterner, all []Fact) {
 	}
 }
 
-// unpack returns the facts about a node, which last as long as the arena's memory.
-func (p *packedFacts) unpack(node string, arena *factsArena) *nodeFacts {
-	keys, u := p.keys.byNumber(), value.Unpacker(p.data)
+// unpackFacts returns the facts about a node, which last as long as the arena's memory.
+func unpackFacts(packed cache.Packed, node string, interner *keyInterner, arena *factsArena) *nodeFacts {
+	keys, u := interner.byNumber(), value.Unpacker(packed)
 	facts := arena.nodes.New()
 	facts.all = arena.facts.Make(u.Small())
 	var load *committedLoad

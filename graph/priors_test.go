@@ -304,11 +304,11 @@ func TestListsAndTotalsAreThoseOfPlainIteration(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		d := &testLog{t: t, store: db.Tenant(tenanttest.NewName()), now: 1e15, futureDecisions: rapid.IntRange(0, 4).Draw(t, "any times") == 3}
 		sim := &simulation{testLog: d, t: t, schema: s, untidy: rapid.Bool().Draw(t, "untidy")}
-		d.restart(1 << 24)
+		d.restart(pick(t, "first cache", 1<<24, packsAtOnce))
 		for range pick(t, "steps", 90, 40, 150, 10) {
 			switch step := rapid.IntRange(0, 40).Draw(t, "step"); {
 			case step == 21:
-				d.restart(pick(t, "cache", 1<<24, 1, 20_000))
+				d.restart(pick(t, "cache", 1<<24, 1, 20_000, packsAtOnce))
 			case step%3 == 0:
 				sim.batch()
 			case step%5 == 0:

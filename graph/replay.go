@@ -15,7 +15,7 @@ type Replay struct{ graph *Graph }
 func (v View) Replay(revision uint64, cacheBytes int) *Replay {
 	live, g := v.graph, New(v.graph.store, cacheBytes)
 	g.head.Store(v.state)
-	g.live, g.history.Live = live, &live.history
+	g.live, g.history.Live, g.fieldKeys = live, &live.history, live.fieldKeys
 	g.history.Revision, g.history.FutureDecisions = revision, live.history.FutureDecisions
 	live.cache.Lock()
 	defer live.cache.Unlock()

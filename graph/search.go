@@ -3,7 +3,6 @@ package graph
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"slices"
 	"sync"
 
@@ -74,10 +73,19 @@ func (r *Reader) nodesWithIndexed(target string) []*Node {
 	})
 }
 
-// An indexedNode is a node in the reverse index.
-type indexedNode struct {
-	ref   value.Ref
-	since uint64 // the first revision at which it had the edge or the value
+// packIndexed counts and lists the nodes of some facts in order of id, each after the first revision at which it had one of them.
+func packIndexed(facts []committedFact) cache.Packed {
+	slices.SortFunc(facts, func(a, b committedFact) int {
+		return cmp.Or(cmp.Compare(a.GetNode(), b.GetNode()), cmp.Compare(a.load.revision, b.load.revision))
+	})
+	facts = slices.CompactFunc(facts, func(a, b committedFact) bool { return a.GetNode() == b.GetNode() })
+	var p value.Packer
+	p.Int(int64(len(facts)))
+	for _, f := range facts {
+		p.Int(int64(f.load.revision))
+		p.LongText(f.GetNode())
+	}
+	return cache.Packed(p.Bytes)
 }
 
 // readReverseIndex returns the nodes under a key that the view has, in order of id, with their facts fetched.
@@ -86,23 +94,22 @@ func (r *Reader) readReverseIndex(k cache.Key, at value.Instant, scan func(store
 	r.getParts([]cache.Key{k}, cached[:], func(_ []cache.Key, upTo *state) ([]any, []int, error) {
 		g := r.view.graph
 		facts, err := g.committedFacts(r.ctx, scan(g.store), upTo)
-		byRef, size := map[value.Ref]indexedNode{}, 0
-		for _, f := range facts {
-			ref := value.Ref(f.GetNode())
-			byRef[ref] = indexedNode{ref, min(f.load.revision, cmp.Or(byRef[ref].since, f.load.revision))}
-			size += 32 + len(ref)
-		}
-		nodes := slices.SortedFunc(maps.Values(byRef), func(a, b indexedNode) int { return cmp.Compare(a.ref, b.ref) })
-		return []any{nodes}, []int{size}, err
+		packed := packIndexed(facts)
+		return []any{packed}, []int{len(packed)}, err
 	})
-	indexed, _ := cached[0].([]indexedNode)
-	if !r.Spend(unitsPerNode * len(indexed)) {
+	packed, _ := cached[0].(cache.Packed)
+	if r.err != nil {
 		return nil
 	}
-	nodes := make([]*Node, 0, len(indexed))
-	for _, n := range indexed {
-		if n.since <= r.view.revision {
-			nodes = append(nodes, r.nodeAt(n.ref, at))
+	u := value.Unpacker(packed)
+	count := int(u.Int())
+	if !r.Spend(unitsPerNode * count) {
+		return nil
+	}
+	nodes := make([]*Node, 0, count)
+	for range count {
+		if since, ref := uint64(u.Int()), value.Ref(u.LongText()); since <= r.view.revision {
+			nodes = append(nodes, r.nodeAt(ref, at))
 		}
 	}
 	nodes = r.withAnswered(nodes, [2]string{k.Target, k.Name}, at)

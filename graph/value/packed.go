@@ -37,12 +37,29 @@ func (p *Packer) Small(n int) {
 	p.Bytes = binary.LittleEndian.AppendUint16(p.Bytes, uint16(n))
 }
 
+// Flags writes up to 16 of them as a [Packer.Small], the first as its lowest bit.
+func (p *Packer) Flags(flags ...bool) {
+	n := 0
+	for bit, isSet := range flags {
+		if isSet {
+			n |= 1 << bit
+		}
+	}
+	p.Small(n)
+}
+
 // Int writes any number.
 func (p *Packer) Int(n int64) { p.Bytes = binary.LittleEndian.AppendUint64(p.Bytes, uint64(n)) }
 
 // Text writes a text.
 func (p *Packer) Text(s string) {
 	p.Small(len(s))
+	p.Bytes = append(p.Bytes, s...)
+}
+
+// LongText writes a text of any length.
+func (p *Packer) LongText(s string) {
+	p.Int(int64(len(s)))
 	p.Bytes = append(p.Bytes, s...)
 }
 
@@ -113,6 +130,9 @@ func (u *Unpacker) Int() int64 { return int64(binary.LittleEndian.Uint64([]byte(
 
 // Text reads what [Packer.Text] wrote.
 func (u *Unpacker) Text() string { return u.take(u.Small()) }
+
+// LongText reads what [Packer.LongText] wrote.
+func (u *Unpacker) LongText() string { return u.take(int(u.Int())) }
 
 func (u *Unpacker) decimal() *Decimal { return newScaled(u.Int(), -int32(u.Small())) }
 

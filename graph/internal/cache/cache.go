@@ -1,8 +1,12 @@
 // Package cache keeps parts of the graph in memory, within a size. Fetching a
 // part, and telling when it is out of date, are left to package graph.
+//
+// A part is kept in one of two ways, and never in both. An [Item] holds any value. A [Packed] part is plain bytes in a large
+// block, which the garbage collector need not look into; with items alone, it would take a fifth of a busy server's time.
 package cache
 
 import (
+	"hash/maphash"
 	"math/rand/v2"
 	"strings"
 	"sync"
@@ -32,6 +36,9 @@ type Key struct {
 	Target string // mostly a node's id
 	Name   string // of an edge or an action, where the kind needs one
 }
+
+// A Packed is a part as bytes. The cache keeps a copy, and hands out copies.
+type Packed string
 
 // An Item is one cached part. It holds every version up to the head of the log, so it serves every view.
 type Item struct {
@@ -65,7 +72,9 @@ type Cache struct {
 	sync.Mutex
 	byTarget      map[string]*Item // a decision asks for several parts of a node, so they share one lookup
 	ring          Item             // a sentinel: its newer is the oldest item
-	size, maxSize int
+	items         int
+	packed        blocks
+	size, maxSize int // the first is that of the items
 	random        rand.PCG
 }
 
@@ -73,11 +82,12 @@ type Cache struct {
 func New(maxBytes int) *Cache {
 	c := &Cache{byTarget: map[string]*Item{}, maxSize: maxBytes}
 	c.ring.older, c.ring.newer = &c.ring, &c.ring
+	c.packed = blocks{seed: maphash.MakeSeed(), index: map[uint64]place{}}
 	return c
 }
 
 // Size returns about how many bytes the cache holds, and how many it may.
-func (c *Cache) Size() (bytes, maxBytes int) { return c.size, c.maxSize }
+func (c *Cache) Size() (bytes, maxBytes int) { return c.size + c.packed.size(), c.maxSize }
 
 // Peek returns an item or nil, and does not count as a use.
 func (c *Cache) Peek(k Key) *Item {
@@ -92,13 +102,45 @@ func (c *Cache) Peek(k Key) *Item {
 func (c *Cache) Get(k Key) *Item {
 	it := c.Peek(k)
 	if it != nil {
-		it.secondChance = skipsAfterUse
+		it.Use()
 	}
 	return it
 }
 
-// Add adds an item for a key that the cache lacks. It has no size until [Cache.Grow] gives it one.
+// Use keeps an item in the cache for longer.
+func (it *Item) Use() { it.secondChance = skipsAfterUse }
+
+// PeekPacked is [Cache.Peek] for a packed part.
+func (c *Cache) PeekPacked(k Key) (_ Packed, found bool) {
+	if r := c.packed.find(k); r != nil {
+		return Packed(r.part()), true
+	}
+	return "", false
+}
+
+// GetPacked is [Cache.Get] for a packed part.
+func (c *Cache) GetPacked(k Key) (_ Packed, found bool) {
+	if r := c.packed.find(k); r != nil {
+		r[stateAt] = skipsAfterUse + 1
+		return Packed(r.part()), true
+	}
+	return "", false
+}
+
+// Pack puts a packed part in the place of an item that is cached. Where that is too large, it reports false and changes nothing.
+func (c *Cache) Pack(it *Item, part Packed) bool {
+	if !c.packed.put(it.Key, part, it.secondChance) {
+		return false
+	}
+	c.Remove(it)
+	c.evict()
+	return true
+}
+
+// Add adds an item for a key that has none, in the place of any packed part. It has no size until [Cache.Grow] gives it one.
 func (c *Cache) Add(k Key, value any) *Item {
+	c.packed.remove(c.packed.find(k))
+	c.items++
 	it := &Item{Key: k, Value: value, sameTarget: c.byTarget[k.Target]}
 	if it.sameTarget != nil {
 		it.Target = it.sameTarget.Target
@@ -141,10 +183,18 @@ func (c *Cache) Remove(it *Item) {
 	}
 	it.unlink()
 	c.size -= it.size
+	c.items--
 }
 
-// RemoveKinds removes every item whose kind matches.
+// RemoveKey removes a key's item or its packed part, if it has either.
+func (c *Cache) RemoveKey(k Key) {
+	c.Remove(c.Peek(k))
+	c.packed.remove(c.packed.find(k))
+}
+
+// RemoveKinds removes every part whose kind matches.
 func (c *Cache) RemoveKinds(matches func(Kind) bool) {
+	c.packed.removeKinds(matches)
 	for it := c.ring.newer; it != &c.ring; {
 		next := it.newer
 		if matches(it.Kind) {
@@ -161,14 +211,28 @@ func (c *Cache) Grow(it *Item, bytes int) {
 	}
 	it.size += bytes
 	c.size += bytes
-	for step := 1; c.size > c.maxSize && c.ring.newer != &c.ring; step++ {
-		oldest := c.ring.newer
-		if step%maxSkipped == 0 || oldest.secondChance == 0 && c.random.Uint64()%evictOneIn == 0 {
-			c.Remove(oldest)
-			continue
+	c.evict()
+}
+
+// evict evicts until the cache fits. It goes through the items and the packed parts at rates that get round both in the same time.
+func (c *Cache) evict() {
+	for step := 1; c.size+c.packed.size() > c.maxSize && c.items+c.packed.count > 0; step++ {
+		isEvicted := func(secondChance uint8) bool {
+			return step%maxSkipped == 0 || secondChance == 0 && c.random.Uint64()%evictOneIn == 0
 		}
-		oldest.secondChance = max(oldest.secondChance, 1) - 1
-		oldest.unlink()
-		c.pushNewest(oldest)
+		if c.random.Uint64()%uint64(c.items+c.packed.count) >= uint64(c.items) {
+			if r := c.packed.oldest(); r[stateAt] != removed && isEvicted(r[stateAt]-1) {
+				c.packed.remove(r)
+			} else if r[stateAt] > 1 {
+				r[stateAt]--
+			}
+			c.packed.passOldest()
+		} else if oldest := c.ring.newer; isEvicted(oldest.secondChance) {
+			c.Remove(oldest)
+		} else {
+			oldest.secondChance = max(oldest.secondChance, 1) - 1
+			oldest.unlink()
+			c.pushNewest(oldest)
+		}
 	}
 }

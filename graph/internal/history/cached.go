@@ -32,14 +32,14 @@ type historyCache struct {
 	index *Index
 	item  *cache.Item
 	inbox []event // newer than events; the cache's lock guards it
+	reads int     // since it was last looked at for packing; likewise
 
-	mu          sync.Mutex    // taken before the cache's
-	fetchDone   chan struct{} // nil except during a fetch, at whose end it is closed
-	events      []event
-	totals      *decisionTotals // of the events
-	after, upTo uint64          // it has every event with a revision in (after, upTo]
-	decidedFrom value.Instant   // it has every decision that is dated at this time or later
-	permitsFrom value.Instant   // and every one whose permit may be used at this time or later
+	mu        sync.Mutex    // taken before the cache's
+	fetchDone chan struct{} // nil except during a fetch, at whose end it is closed
+	events    []event
+	totals    *decisionTotals // of the events
+	upTo      uint64          // the revision up to which it has taken in its inbox
+	reach
 
 	longestWindow     time.Duration // that it was read with
 	readWithoutWindow bool
@@ -50,6 +50,22 @@ type historyCache struct {
 	measures       []Measure // that it is summed by
 
 	unreportedSize int // bytes that the cache has not been told of
+}
+
+// A reach says how far back a history's events go.
+type reach struct {
+	after       uint64        // it has every event with a later revision
+	decidedFrom value.Instant // it has every decision that is dated at this time or later
+	permitsFrom value.Instant // and every one whose permit may be used at this time or later
+}
+
+// leaveOut shortens the reach by its oldest events, of which there must be some.
+func (r *reach) leaveOut(oldest []event) {
+	for _, v := range oldest {
+		r.permitsFrom = max(r.permitsFrom, v.countsUntil()+1)
+	}
+	last := oldest[len(oldest)-1]
+	r.after, r.decidedFrom = last.revision, last.time+1
 }
 
 // unlock releases the history, and tells the cache how much it has grown.
@@ -119,7 +135,7 @@ func (h *historyCache) takeInbox(revision uint64) {
 	h.inbox, h.upTo = nil, h.index.Revision
 	h.index.Cache.Unlock()
 
-	if slices.ContainsFunc(inbox, func(v event) bool { return v.update != nil && h.totals.folded.isChangedBy(v.update) }) {
+	if h.totals.folded.isChangedByAny(inbox) {
 		h.keepsDecisions = true
 		h.unfold()
 	}
@@ -153,9 +169,8 @@ func (h *historyCache) trim(windowStart value.Instant) {
 func (h *historyCache) dropOldest(n int, folded *foldedAllows) {
 	for _, v := range h.events[:n] {
 		h.unreportedSize -= v.size()
-		h.permitsFrom = max(h.permitsFrom, v.countsUntil()+1)
 	}
-	h.after, h.decidedFrom = h.events[n-1].revision, h.events[n-1].time+1
+	h.leaveOut(h.events[:n])
 	h.rebuild(append([]event(nil), h.events[n:]...), folded)
 }
 

@@ -45,6 +45,10 @@ func (f *foldedAllows) isChangedBy(u *update) bool {
 	return f.holds(u.allow) && (record.ReleasesAllow(u.report.Status) || isDone && f.hasReleased || u.trueVerdict != 0)
 }
 
+func (f *foldedAllows) isChangedByAny(events []event) bool {
+	return slices.ContainsFunc(events, func(v event) bool { return v.update != nil && f.isChangedBy(v.update) })
+}
+
 // addTo adds the folded ALLOWs' measure to s. It must be one that they were summed by, or else only count.
 func (f *foldedAllows) addTo(s totals.Sum, m Measure) totals.Sum {
 	if m == (Measure{}) {
@@ -93,12 +97,16 @@ func latestStates(decisions []*Decision, events []event) []*Decision {
 	return decisions
 }
 
+// mayFold reports whether the history has all its events, and no reader has needed more than their totals.
+func (h *historyCache) mayFold() bool {
+	return !h.keepsDecisions && h.wasCounted && (h.decidedFrom == value.Always || h.totals.folded != nil)
+}
+
 // fold folds the events that every reader has seen by now, once they are the greater part. It reports whether it did.
 // revision is that of the reader at hand, and latest the time of the log's last entry.
 func (h *historyCache) fold(revision uint64, latest value.Instant) bool {
-	isComplete := h.decidedFrom == value.Always || h.totals.folded != nil
 	isRecent := func(v event) bool { return v.revision > revision || v.time > latest.Add(-margin) }
-	if h.keepsDecisions || !h.wasCounted || !isComplete || len(h.events) == 0 || isRecent(h.events[len(h.events)/2]) {
+	if !h.mayFold() || len(h.events) == 0 || isRecent(h.events[len(h.events)/2]) {
 		return false
 	}
 	n := len(h.events) / 2
@@ -106,7 +114,7 @@ func (h *historyCache) fold(revision uint64, latest value.Instant) bool {
 		n++
 	}
 	folded := h.totals.folded.with(h.events[:n], h.measures)
-	if folded == nil || slices.ContainsFunc(h.events[n:], func(v event) bool { return v.update != nil && folded.isChangedBy(v.update) }) {
+	if folded == nil || folded.isChangedByAny(h.events[n:]) {
 		h.keepsDecisions = true
 		return false
 	}

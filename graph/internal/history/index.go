@@ -24,6 +24,11 @@ type Index struct {
 	FutureDecisions bool
 	// Live is, for the index of a replay, the one that serves today's requests. Its cache may be read, and is never changed.
 	Live *Index
+
+	// The cache's lock guards these; see packed.go.
+	unpacked []cache.Key // oldest first; some may have left the cache
+	measures []Measure   // those that packed histories name by their places; it only grows
+	packing  []byte      // reusable memory
 }
 
 // Apply hands a durable entry to the cached histories of its nodes. The cache must be locked.
@@ -31,15 +36,14 @@ func (x *Index) Apply(e *record.Entry) {
 	x.latest = value.Instant(e.GetTime())
 	var v event
 	ForEachKey(e, func(k cache.Key) {
-		it := x.Cache.Peek(k)
-		if it == nil {
+		h := x.cached(k)
+		if h == nil {
 			return
 		} else if v == (event{}) {
 			v = newEvent(e)
 		}
-		h := it.Value.(*historyCache)
 		h.inbox = append(h.inbox, v)
-		x.Cache.Grow(it, v.size())
+		x.Cache.Grow(h.item, v.size())
 	})
 }
 
@@ -61,15 +65,18 @@ func ForEachKey(e *record.Entry, visit func(cache.Key)) {
 func (x *Index) historyOf(k cache.Key) *historyCache {
 	x.Cache.Lock()
 	defer x.Cache.Unlock()
-	if it := x.Cache.Get(k); it != nil {
-		return it.Value.(*historyCache)
+	x.packOldest()
+	h := x.cached(k)
+	if h != nil {
+		h.item.Use()
+	} else {
+		h = &historyCache{
+			index: x, totals: &decisionTotals{}, upTo: x.Revision, reach: reach{x.Revision, value.Forever, value.Forever},
+			keepsDecisions: x.Live != nil, // a replay reads many views at once
+		}
+		x.add(k, h)
 	}
-	h := &historyCache{
-		index: x, totals: &decisionTotals{}, after: x.Revision, upTo: x.Revision, decidedFrom: value.Forever, permitsFrom: value.Forever,
-		keepsDecisions: x.Live != nil, // a replay reads many views at once
-	}
-	h.item = x.Cache.Add(k, h)
-	x.Cache.Grow(h.item, cache.ItemSize+historyCacheSize+len(k.Target))
+	h.reads++
 	return h
 }
 
@@ -77,13 +84,17 @@ func (x *Index) historyOf(k cache.Key) *historyCache {
 // not worth sharing with a replay, since an old view must undo each later outcome in it.
 func (x *Index) peekComplete(k cache.Key) *historyCache {
 	const maxEvents = 64
+	var h *historyCache
 	x.Cache.Lock()
-	it := x.Cache.Peek(k)
+	if it := x.Cache.Peek(k); it != nil {
+		h = it.Value.(*historyCache)
+	} else if packed, isPacked := x.Cache.PeekPacked(k); isPacked {
+		h = x.unpack(packed)
+	}
 	x.Cache.Unlock()
-	if it == nil {
+	if h == nil {
 		return nil
 	}
-	h := it.Value.(*historyCache)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if !h.readWithoutWindow || h.decidedFrom != value.Always || len(h.events) > maxEvents {

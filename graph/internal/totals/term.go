@@ -195,3 +195,28 @@ func (s Sum) Subtotals() (values []any, ok bool) {
 	}
 	return values, true
 }
+
+// Pack writes the sum for [Unpack] to read.
+func (s Sum) Pack(p *value.Packer) {
+	p.Small(len(s))
+	for _, c := range s {
+		p.Small(int(c.kind)<<8 | int(c.places))
+		p.Flags(c.negative)
+		p.Text(string(c.currency[:]))
+		p.Int(int64(c.count))
+		p.Int(int64(c.high))
+		p.Int(int64(c.low))
+	}
+}
+
+// Unpack reads what [Sum.Pack] wrote.
+func Unpack(u *value.Unpacker) Sum {
+	s := make(Sum, u.Small())
+	for i := range s {
+		c, kindAndPlaces := &s[i], u.Small()
+		c.kind, c.places, c.negative = kind(kindAndPlaces>>8), uint8(kindAndPlaces), u.Small() != 0
+		copy(c.currency[:], u.Text())
+		c.count, c.high, c.low = int32(u.Int()), uint64(u.Int()), uint64(u.Int())
+	}
+	return s
+}

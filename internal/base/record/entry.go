@@ -44,8 +44,8 @@ func (e *Entry) EncodedSize() int { return len(e.leaf) }
 // An ID is an entry's revision and the start of its hash, so that an id from
 // another tenant, or from before a restore, finds nothing.
 type ID struct {
-	Revision uint64
-	hash     [4]byte
+	Revision   uint64
+	HashPrefix [4]byte
 }
 
 // Append appends the id as text.
@@ -53,7 +53,7 @@ func (id ID) Append(b []byte) []byte {
 	if IsAssumed(id.Revision) {
 		return strconv.AppendUint(append(b, stepPrefix...), (id.Revision-firstAssumed)/2, 10)
 	}
-	return hex.AppendEncode(append(strconv.AppendUint(b, id.Revision, 10), '-'), id.hash[:])
+	return hex.AppendEncode(append(strconv.AppendUint(b, id.Revision, 10), '-'), id.HashPrefix[:])
 }
 
 func (id ID) String() string { return string(id.Append(make([]byte, 0, 32))) }
