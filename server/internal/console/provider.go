@@ -48,20 +48,23 @@ func (h *handler) providers() Providers { return h.r.Context().Value(providersKe
 
 type providerChoice struct{ Label, Link string }
 
-// providerChoices labels each provider with as little as tells it from the others.
-func (h *handler) providerChoices(to destination) (choices []providerChoice) {
+// providerChoices labels each provider with as little as tells it from the others. Where several
+// tenants have providers, it gives only those of the one that was named, so that the page lists no tenants.
+func (h *handler) providerChoices(to destination) (choices []providerChoice, asksTenant bool) {
 	all := h.providers().List(h.r.Context())
+	if slices.ContainsFunc(all, func(p Provider) bool { return p.Tenant != all[0].Tenant }) {
+		all = slices.DeleteFunc(all, func(p Provider) bool { return !strings.EqualFold(p.Tenant, strings.TrimSpace(to.Tenant)) })
+		asksTenant = len(all) == 0
+	}
 	for _, p := range all {
 		label := signin.Host(p.Issuer)
 		if slices.ContainsFunc(all, func(other Provider) bool { return other.Issuer != p.Issuer && signin.Host(other.Issuer) == label }) {
 			_, label, _ = strings.Cut(p.Issuer, "://")
 		}
-		if slices.ContainsFunc(all, func(other Provider) bool { return other.Tenant != p.Tenant }) {
-			label += " to " + p.Tenant
-		}
-		choices = append(choices, providerChoice{label, h.publicLink(to.link("sign-in/provider", "tenant", p.Tenant, "issuer", p.Issuer))})
+		to.Tenant = p.Tenant
+		choices = append(choices, providerChoice{label, h.publicLink(to.link("sign-in/provider", "issuer", p.Issuer))})
 	}
-	return choices
+	return choices, asksTenant
 }
 
 // publicLink leads to the server's public address, where it has one, since the provider sends people back there, and a cookie is one host's.
@@ -69,7 +72,6 @@ func (h *handler) publicLink(path string) string { return h.providers().PublicUR
 
 // A pendingSignIn is what the browser keeps while the person is at their provider.
 type pendingSignIn struct {
-	Tenant  string
 	Attempt signin.Attempt
 	To      destination
 }
@@ -87,8 +89,8 @@ func (h *handler) sendToProvider() error {
 		origin = "https://" + h.r.Host
 	}
 	attempt := signin.NewAttempt(h.query.Get("issuer"), cmp.Or(h.providers().PublicURL(), origin))
-	pending := pendingSignIn{h.query.Get("tenant"), attempt, destinationIn(h.query)}
-	address, err := h.providers().Begin(h.r.Context(), pending.Tenant, attempt)
+	pending := pendingSignIn{attempt, destinationIn(h.query)}
+	address, err := h.providers().Begin(h.r.Context(), pending.To.Tenant, attempt)
 	if err != nil {
 		return h.showSignIn(pending.To, asSentence(err))
 	}
@@ -135,7 +137,7 @@ func (h *handler) returnFromProvider() error {
 	if err := h.checkCallback(pending.Attempt); err != nil {
 		return h.showSignIn(pending.To, err)
 	}
-	started, err := h.providers().Finish(h.r.Context(), pending.Tenant, pending.Attempt, h.query.Get("code"), pending.To.Challenge)
+	started, err := h.providers().Finish(h.r.Context(), pending.To.Tenant, pending.Attempt, h.query.Get("code"), pending.To.Challenge)
 	if err != nil {
 		return h.showSignIn(pending.To, asSentence(err))
 	}

@@ -78,8 +78,14 @@ func TestSigningInThroughRealProviders(t *testing.T) {
 	v := serve(t, eu, us).behindProxy("precept.example")
 
 	links := map[string]string{}
-	for _, match := range providerLink.FindAllStringSubmatch(v.get("sign-in?next=/console/decisions").body, -1) {
-		links[match[2]] = html.UnescapeString(match[1])
+	for _, tenant := range []string{"eu", "us"} {
+		for _, match := range providerLink.FindAllStringSubmatch(v.get("sign-in?next=/console/decisions&tenant="+strings.ToUpper(tenant)).body, -1) {
+			links[match[2]+" to "+tenant] = html.UnescapeString(match[1])
+		}
+	}
+	v.get("sign-in?tenant=%3Cb%3E").is(200, "No tenant named “<b>”")
+	if body := v.get("sign-in").is(200, "your tenant’s name").body; providerLink.MatchString(body) || len(links) != 3 {
+		t.Errorf("with no tenant named the page has providers, or the tenants have others than their own: %v", links)
 	}
 	linkTo := func(p *idp.Provider, tenant string) string {
 		return links["Sign in with "+strings.TrimPrefix(p.Issuer, "https://")+" to "+tenant]

@@ -16,24 +16,25 @@ import (
 
 // A destination is what a sign-in is for: a page of the console or, with a challenge, a terminal that runs precept login.
 type destination struct {
+	Tenant    string // whose providers they asked for; a token picks its own
 	Next      string
 	Challenge string
 	Port      string // on which that terminal listens, on loopback
 }
 
 func destinationIn(query url.Values) destination {
-	return destination{Next: query.Get("next"), Challenge: query.Get("challenge"), Port: query.Get("port")}
+	return destination{Tenant: query.Get("tenant"), Next: query.Get("next"), Challenge: query.Get("challenge"), Port: query.Get("port")}
 }
 
 func (d destination) link(path string, pairs ...any) string {
-	return link(path, append(pairs, "next", d.Next, "challenge", d.Challenge, "port", d.Port)...)
+	return link(path, append(pairs, "tenant", d.Tenant, "next", d.Next, "challenge", d.Challenge, "port", d.Port)...)
 }
 
 type signInPage struct {
 	destination
 	FormLink, Problem string
 	Choices           []providerChoice
-	Ended             bool
+	Ended, AsksTenant bool
 }
 
 type terminalPage struct{ Name, Code, Link string }
@@ -43,7 +44,8 @@ func (h *handler) signInForm() error { return h.showSignIn(destinationIn(h.query
 // showSignIn shows the ways to sign in, and why the last one failed, if it did.
 func (h *handler) showSignIn(to destination, problem error) error {
 	h.who = nil
-	p := signInPage{destination: to, FormLink: to.link("sign-in"), Problem: message(problem), Choices: h.providerChoices(to), Ended: h.query.Has("ended")}
+	p := signInPage{destination: to, FormLink: to.link("sign-in"), Problem: message(problem), Ended: h.query.Has("ended")}
+	p.Choices, p.AsksTenant = h.providerChoices(to)
 	code, _ := httpStatusAndTitle(problem)
 	return h.render(code, page{template: "sign-in", Title: "Sign in", Data: p})
 }
