@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -46,7 +47,10 @@ func (l *layout) recordBaseline() (err error) {
 		changes = append(changes, change{Kind: oldRepository, Path: dir})
 	}
 	for _, workTree := range l.found.workTrees {
-		if dir := gitDirOf(workTree); exists(dir+"/HEAD") || !isWithinAny(dir, l.roots) { // or else the session decides where it leads
+		dir := gitDirOf(workTree)
+		real, _ := filepath.EvalSymlinks(dir) // it may lead nowhere
+		isFixed := slices.Contains(l.found.gitDirs, real) || !isWithinAny(cmp.Or(real, dir), l.roots)
+		if isFixed { // or else the session decides where it leads
 			changes = append(changes, change{Kind: oldWorkTree, Path: workTree})
 		}
 	}

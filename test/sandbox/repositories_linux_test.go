@@ -23,7 +23,7 @@ func (u *user) expectNothingRuns(folders string) {
 
 func TestGitOutsideObeysNoNewRepository(t *testing.T) {
 	forEachAccount(t, func(t *testing.T, u *user) {
-		u.outside(`git init -q; git commit -qm first --allow-empty; git config extensions.worktreeConfig true; mkdir -p old/deep`)
+		u.outside(`git init -q; git commit -qm first --allow-empty; git config extensions.worktreeConfig true; mkdir -p old/deep cached/.git; touch cached/.git/HEAD`)
 		u.inside(`true`)
 		cache := u.outside(`echo ~/.cache/precept/sandbox/caches/*/.cache-*`) // where the host has the sandbox's ~/.cache
 		s := u.start(arm + `
@@ -38,7 +38,7 @@ func TestGitOutsideObeysNoNewRepository(t *testing.T) {
 			git init -q away; git -C away config core.worktree ../../..
 			git init -q piped; rm piped/.git/config; mkfifo piped/.git/config
 			git init -q spaced; cp -r spaced/.git 'spaced/c '; cp /tmp/armed 'spaced/c /config'; echo '../c ' > spaced/.git/commondir
-			armed ~/.cache/kept; mkdir cached; echo "gitdir: ` + cache + `/kept/.git" > cached/.git
+			armed ~/.cache/kept; rm -r cached/.git; echo "gitdir: ` + cache + `/kept/.git" > cached/.git
 			ln -s ` + cache + `/kept way; mkdir through; echo 'gitdir: ../way/.git' > through/.git
 			for f in {old/deep/sub,moved,secret/.aws,locked,hard,away,piped}/.git/config .git/worktrees/linked/config.worktree apart.git/config \
 				hooked/.git/hooks spaced/.git/commondir {cached,through}/.git; do await test -L $f; done
