@@ -41,6 +41,8 @@ type Hook struct {
 	CDPath bool
 	// Secrets are further files that the agent must not read, and Setup those that it must not change.
 	Secrets, Setup []string
+
+	writable []string // in a sandbox, the host's paths that it can change
 }
 
 // ErrUnreported marks a failure after the tool has run, which leaves nothing to block.
@@ -101,19 +103,20 @@ func (h Hook) answer(ctx context.Context, e event) error {
 	if e.Name == preToolUse {
 		return h.beforeCall(ctx, client, e)
 	}
-	return h.afterCall(ctx, client, e)
+	return endingOf(e).report(ctx, client, h.noteFor("call", e.Session, e.CallID))
 }
 
-// answerInSandbox reports no outcome, since a session has no executor's token.
 func (h Hook) answerInSandbox(ctx context.Context, e event) error {
 	if e.Name != preToolUse {
-		return nil
+		return h.callRelay(ctx, "/ending", endingOf(e), nil)
+	} else if err := h.callRelay(ctx, "/writable", nil, &h.writable); err != nil {
+		return err
 	}
 	q, err := h.questionOf(e)
 	if err != nil {
 		return err
 	}
-	return h.askRelay(ctx, q)
+	return h.callRelay(ctx, "/", q, nil)
 }
 
 func (h Hook) questionOf(e event) (question, error) {
@@ -121,15 +124,16 @@ func (h Hook) questionOf(e event) (question, error) {
 	return question{Action: actionOf(e.Tool), Args: args, Session: e.Session, CallID: e.CallID, WaitMillis: h.Wait.Milliseconds()}, err
 }
 
-// A reviewNote keeps the id of a call's open case. A retry has a new id, so its case is found by what it does.
-type reviewNote interface {
+// An idNote keeps an id from one run of the hook to another: that of a call's open case, or of its ALLOW.
+type idNote interface {
 	read() (string, error)
 	write(id string) error
 	remove()
 }
 
-// ask gets a verdict, with the approval of the case that the same call opened earlier.
-func (q question) ask(ctx context.Context, client *precept.Client, review reviewNote) (*precept.Clearance, error) {
+// ask gets a verdict, with the approval of the case that the same call opened earlier. A retry has a new id, so
+// its case is noted by what it does.
+func (q question) ask(ctx context.Context, client *precept.Client, review idNote) (*precept.Clearance, error) {
 	reviewID, err := review.read()
 	if err != nil {
 		return nil, err
@@ -149,8 +153,6 @@ func (q question) ask(ctx context.Context, client *precept.Client, review review
 
 var errRunsWithin = errors.New("its action has runs_within, and a hook cannot tell when a call starts; remove that key, or guard the tool with precept gateway")
 
-// beforeCall asks Precept about a call. The hook can meet no obligation, so an ALLOW that has any is refused.
-// So is one that must start by some time, since the host may go on to ask its user, for however long.
 func (h Hook) beforeCall(ctx context.Context, client *precept.Client, e event) error {
 	q, err := h.questionOf(e)
 	if err != nil {
@@ -159,12 +161,18 @@ func (h Hook) beforeCall(ctx context.Context, client *precept.Client, e event) e
 	if err := h.removeOldNotes(time.Now()); err != nil {
 		return err
 	}
-	clearance, err := q.ask(ctx, client, h.noteFor("review", q.Session, q.Action, string(q.Args)))
+	return q.clear(ctx, client, h.noteFor("review", q.Session, q.Action, string(q.Args)), h.noteFor("call", q.Session, q.CallID))
+}
+
+// clear asks Precept about a call, and notes its ALLOW. The hook can meet no obligation, so an ALLOW that has any is refused.
+// So is one that must start by some time, since the host may go on to ask its user, for however long.
+func (q question) clear(ctx context.Context, client *precept.Client, review, call idNote) error {
+	clearance, err := q.ask(ctx, client, review)
 	if err != nil {
 		return err
 	}
 	if clearance.StartBy.IsZero() {
-		err = h.noteFor("call", e.Session, e.CallID).write(strings.TrimSpace(clearance.DecisionID + " " + clearance.RecordPath))
+		err = call.write(strings.Join([]string{clearance.DecisionID, q.Action, clearance.RecordPath}, "\n"))
 	} else {
 		err = errRunsWithin
 	}
@@ -174,20 +182,22 @@ func (h Hook) beforeCall(ctx context.Context, client *precept.Client, e event) e
 	return nil
 }
 
-// afterCall reports a call's outcome. It reports a failure only of a tool that reads: a command that fails may have done much.
-func (h Hook) afterCall(ctx context.Context, client *precept.Client, e event) error {
-	call := h.noteFor("call", e.Session, e.CallID)
+func endingOf(e event) ending { return ending{e.Session, e.CallID, e.Name == postToolUse, e.Response} }
+
+// report reports a call's outcome. It reports a failure only of a tool that reads: a command that fails may have done much.
+func (e ending) report(ctx context.Context, client *precept.Client, call idNote) error {
 	noted, err := call.read()
-	decisionID, recordPath, _ := strings.Cut(noted, " ")
+	decisionID, rest, _ := strings.Cut(noted, "\n")
+	action, recordPath, _ := strings.Cut(rest, "\n")
 	switch {
 	case err != nil:
 	case decisionID == "":
 		err = fmt.Errorf("no %s hook allowed the call %.100s", preToolUse, e.CallID)
-	case e.Name == postToolUse:
+	case e.Succeeded:
 		err = client.Report(ctx, decisionID, precept.Outcome{
-			Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED, Result: e.Response, Record: precept.RecordIn(e.Response, recordPath),
+			Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED, Result: e.Result, Record: precept.RecordIn(jsontext.Value(e.Result), recordPath),
 		})
-	case actionOf(e.Tool) == readAction:
+	case action == readAction:
 		err = client.Report(ctx, decisionID, precept.Outcome{Status: preceptv1.OutcomeStatus_OUTCOME_STATUS_FAILED})
 	}
 	if err == nil {

@@ -99,7 +99,7 @@ func (n memoryNote) write(id string) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if len(n.ids) == maxMemoryNotes {
-		clear(n.ids) // those calls are reviewed again
+		clear(n.ids) // those calls are reviewed again, or have no outcome
 	}
 	n.ids[n.key] = id
 	return nil

@@ -7,11 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -34,32 +35,59 @@ type question struct {
 	WaitMillis int64          `json:"wait_ms"`
 }
 
+// An ending is how a tool call has ended.
+type ending struct {
+	Session   string `json:"session"`
+	CallID    string `json:"call_id"`
+	Succeeded bool   `json:"succeeded"`
+	Result    []byte `json:"result"`
+}
+
 // Relay answers the hook inside a sandbox. Serve it at [SocketPath], with a client that has the session's credential.
+// With an executor's token in that client, it redeems permits and reports outcomes. writable are the host's paths that the sandbox can change.
 //
-// Anything inside can reach it. So it asks only about the hook's own actions, and gives back only a yes or the
-// text of a refusal. The key for digests and the ids of open cases stay in its memory, out of the agent's reach.
-func Relay(client *precept.Client) http.Handler {
-	return &relay{client: client, key: []byte(rand.Text()), reviews: newMemoryNotes()}
+// Anything inside can reach it. So it asks only about the hook's own actions, gives back only a yes or the text of a refusal,
+// and reports only once on each call that it allowed. The key for digests and all ids stay in its memory, out of the agent's reach.
+func Relay(client *precept.Client, writable ...string) http.Handler {
+	r := &relay{client: client, key: []byte(rand.Text()), reviews: newMemoryNotes(), calls: newMemoryNotes()}
+	routes := http.NewServeMux()
+	routes.HandleFunc("POST /{$}", r.answer)
+	routes.HandleFunc("POST /ending", r.report)
+	routes.HandleFunc("POST /writable", func(w http.ResponseWriter, _ *http.Request) { _ = json.MarshalWrite(w, writable) })
+	return routes
 }
 
 type relay struct {
-	client  *precept.Client
-	key     []byte
-	reviews *memoryNotes
+	client         *precept.Client
+	key            []byte
+	reviews, calls *memoryNotes
+	reporting      sync.Mutex // a result may be large, so one is read at a time
 }
 
-func (r *relay) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+func (r *relay) answer(w http.ResponseWriter, req *http.Request) {
 	q, err := r.readQuestion(http.MaxBytesReader(w, req.Body, maxQuestionBytes))
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	clearance, err := q.ask(req.Context(), r.client, r.reviews.noteFor(q.Session, q.Action, string(q.Args)))
-	if err == nil && !clearance.StartBy.IsZero() {
-		err = &precept.Refusal{Action: q.Action, Cause: errRunsWithin}
+	err = q.clear(req.Context(), r.client, r.reviews.noteFor(q.Session, q.Action, string(q.Args)), r.calls.noteFor(q.Session, q.CallID))
+	if err != nil {
+		http.Error(w, wrapError(event{Tool: q.Action}, err).Error(), http.StatusForbidden)
+		return
+	}
+	w.WriteHeader(http.StatusNoContent)
+}
+
+func (r *relay) report(w http.ResponseWriter, req *http.Request) {
+	r.reporting.Lock()
+	defer r.reporting.Unlock()
+	var e ending
+	err := json.UnmarshalRead(http.MaxBytesReader(w, req.Body, 2*maxEventBytes), &e, json.RejectUnknownMembers(true))
+	if err == nil {
+		err = e.report(req.Context(), r.client, r.calls.noteFor(e.Session, e.CallID))
 	}
 	if err != nil {
-		http.Error(w, err.Error(), http.StatusForbidden)
+		http.Error(w, fmt.Sprintf("%.500s", err.Error()), http.StatusBadRequest)
 		return
 	}
 	w.WriteHeader(http.StatusNoContent)
@@ -87,15 +115,17 @@ func (r *relay) readQuestion(body io.Reader) (q question, err error) {
 	return q, err
 }
 
-// FindRelay returns [SocketPath] inside a sandbox, and otherwise "". A sandbox hides the
-// hook's folder and Precept's variables, so a hook that has its token is outside, whatever listens at that path.
-func FindRelay(dir string) string {
-	if token, err := os.Stat(filepath.Join(dir, "token")); err == nil && token.Size() > 0 || os.Getenv("PRECEPT_TOKEN") != "" {
-		return ""
-	} else if socket, err := os.Stat(SocketPath); err != nil || socket.Mode().Type() != os.ModeSocket {
-		return ""
+// FindRelay returns [SocketPath] inside a sandbox, and otherwise "". Nothing that an agent can make has a say in that:
+// not a token, which inside could lead to a server of its own, and not a socket of its own, which is an error.
+func FindRelay() (string, error) { return findRelayAt(SocketPath) }
+
+func findRelayAt(socket string) (string, error) {
+	if _, err := os.Lstat(socket); errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	} else if err := checkServedFromOutside(socket); err != nil {
+		return "", fmt.Errorf("%s is not the socket of a precept run that this hook is inside: %w", socket, err)
 	}
-	return SocketPath
+	return socket, nil
 }
 
 // A relayedRefusal is the text of a [precept.Refusal] that the relay got.
@@ -103,13 +133,13 @@ type relayedRefusal string
 
 func (r relayedRefusal) Error() string { return string(r) }
 
-// askRelay has a question asked from inside a sandbox. It returns nil only for an ALLOW.
-func (h Hook) askRelay(ctx context.Context, q question) error {
-	body, err := json.Marshal(q)
+// callRelay sends a request from inside a sandbox, and reads the answer into result unless that is nil. For a question, it returns nil only on an ALLOW.
+func (h Hook) callRelay(ctx context.Context, path string, request, result any) error {
+	body, err := json.Marshal(request)
 	if err != nil {
 		return err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://relay/", bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://relay"+path, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -125,7 +155,9 @@ func (h Hook) askRelay(ctx context.Context, q question) error {
 	switch {
 	case err != nil:
 		return err
-	case res.StatusCode == http.StatusNoContent:
+	case res.StatusCode == http.StatusOK && result != nil:
+		return json.Unmarshal(text, result)
+	case res.StatusCode == http.StatusNoContent && result == nil:
 		return nil
 	case res.StatusCode == http.StatusForbidden:
 		return relayedRefusal(bytes.TrimSpace(text))

@@ -12,9 +12,11 @@ import (
 	"testing"
 
 	json "github.com/go-json-experiment/json/v1"
+	"github.com/rogpeppe/go-internal/txtar"
 
 	precept "github.com/precept-graph/precept/clients/go"
 	"github.com/precept-graph/precept/clients/hook"
+	"github.com/precept-graph/precept/internal/engine/tenant"
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	v1 "github.com/precept-graph/precept/proto/precept/v1"
 )
@@ -45,7 +47,7 @@ func (d *fixture) start(session *precept.Client) map[string]string {
 func (d *fixture) relayThrough(session *precept.Client) {
 	dir := must(os.MkdirTemp("", "relay")) // a socket's path must be short
 	d.Relay, d.Dir = filepath.Join(dir, "hook.sock"), "/no/such/folder"
-	server := &httptest.Server{Listener: must(net.Listen("unix", d.Relay)), Config: &http.Server{Handler: hook.Relay(session)}} //nolint:gosec // only the test connects
+	server := &httptest.Server{Listener: must(net.Listen("unix", d.Relay)), Config: &http.Server{Handler: hook.Relay(session, d.Project, d.Project+"-data")}} //nolint:gosec // only the test connects
 	server.Start()
 	d.t.Cleanup(func() { server.Close(); check(os.RemoveAll(dir)) })
 }
@@ -58,16 +60,65 @@ func newConfinedFixture(t *testing.T) *fixture {
 	return d
 }
 
-func TestTheFloorJudgesEachCallInASandbox(t *testing.T) {
-	tenanttest.Slow(t)
-	d := newConfinedFixture(t)
+// commit makes the project a repository, with the files that git's pathspecs name.
+func (d *fixture) commit(pathspecs string) {
 	check(os.RemoveAll(d.Project + "/.git"))
-	d.write("project/lib/saved.go", "a")
-	for _, args := range []string{"init -q", "add .", "-c user.name=a -c user.email=a@example.com commit -qm a"} {
-		git := exec.CommandContext(t.Context(), "git", strings.Fields(args)...)
+	for _, args := range []string{"init -q", "add " + pathspecs, "-c user.name=a -c user.email=a@example.com commit -qm a"} {
+		git := exec.CommandContext(d.t.Context(), "git", strings.Fields(args)...)
 		git.Dir, git.Env = d.Project, []string{"HOME=" + d.Home}
 		must(git.Output())
 	}
+}
+
+func TestScriptsAreJudgedInASandbox(t *testing.T) {
+	tenanttest.Slow(t)
+	d := newConfinedFixture(t)
+	for _, file := range must(txtar.ParseFile("testdata/scripts.txtar")).Files {
+		d.write("project/"+file.Name, string(file.Data))
+	}
+	d.commit(". :!new")
+	d.judgeEach("testdata/scripts.txt")
+}
+
+func TestTheRelayRedeemsAndReportsOnlyWhatItAllowed(t *testing.T) {
+	d := newFixture(t)
+	session := d.task("t1")
+	d.start(session)
+	d.relayThrough(session.WithExecutor(must(hook.ExecutorToken(d.Dir, ""))))
+	for event, outcomes := range map[string]int{"PostToolUse": 1, "PostToolUseFailure": 0} {
+		c := d.shell("make")
+		d.allowed(d.before(c))
+		d.allowed(d.Run(t.Context(), c.as(event)))
+		if err := d.Run(t.Context(), c.as("PostToolUse")); !errors.Is(err, hook.ErrUnreported) {
+			t.Errorf("a second report: %v", err)
+		}
+		newest := must(d.tenant.ListDecisions(t.Context(), tenant.Admin(), &v1.ListDecisionsRequest{})).GetDecisions()[0]
+		if allow := d.latest(); newest.GetRedeems() != allow.GetDecisionId() || len(allow.GetOutcomes()) != outcomes {
+			t.Errorf("after %s, the newest decision is %v, and the outcomes are %v", event, newest, allow.GetOutcomes())
+		}
+	}
+}
+
+// The hook's own token may be one whose task has started a sandbox, and anyone may have made a socket.
+func TestAHookOutsideIsNeverConfined(t *testing.T) {
+	d := newFixture(t)
+	req := &v1.CreateTaskCredentialRequest{Agent: "coder", Task: "s1", Actions: []string{"*"}}
+	token := must(d.tenant.CreateTaskCredential(t.Context(), tenant.Admin(), req)).GetToken()
+	session := d.task("s1").As(token)
+	d.start(session)
+	d.write("guard/token", token)
+	d.refusal(d.before(d.shell("make")), "needs a person's approval")
+	d.relayThrough(session)
+	if found, err := hook.FindRelayAt(d.Relay); err == nil {
+		t.Errorf("it trusts %s", found)
+	}
+}
+
+func TestTheFloorJudgesEachCallInASandbox(t *testing.T) {
+	tenanttest.Slow(t)
+	d := newConfinedFixture(t)
+	d.write("project/lib/saved.go", "a")
+	d.commit(".")
 	for name := range strings.FieldsSeq(`src/main.go drafts/new.go test.log dist/app.js node_modules/.bin/tsc node_modules/a/.github/a node_modules/a/CLAUDE.md
 		.venv/bin/python .venv/bin/__pycache__/a.pyc src/__pycache__/a.pyc`) {
 		d.write("project/"+name, "new")
@@ -92,7 +143,6 @@ func TestAnApprovalWorksThroughTheRelay(t *testing.T) {
 	if push("hunter2") == nil {
 		t.Error("the approval works twice")
 	}
-	d.allowed(d.Run(t.Context(), d.shell("ls").as("PostToolUse")))
 }
 
 func TestAClaimToBeInASandboxShowsNothing(t *testing.T) {

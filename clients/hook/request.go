@@ -119,7 +119,7 @@ func (h Hook) argumentsOf(e event) (_ []byte, err error) {
 	if args.Setting, err = h.contextOf(e); err != nil {
 		return nil, err
 	}
-	place := footprint.Place{Dir: e.Dir, Home: h.Home, CDPath: h.CDPath, Confined: h.Relay != "", Project: args.Setting.Project}
+	place := footprint.Place{Dir: e.Dir, Home: h.Home, CDPath: h.CDPath, Confined: h.Relay != "", Project: args.Setting.Project, Writable: h.writable}
 	if t, known := tools[e.Tool]; known {
 		err = args.fill(t, place, e.Input, fields)
 	} else if string(fields["isolation"]) == `"remote"` {

@@ -31,6 +31,12 @@ func (h Hook) connect() (*precept.Client, error) {
 	return precept.New(config)
 }
 
+// ExecutorToken returns the executor's token in a hook's folder, or else the fallback.
+func ExecutorToken(dir, fallback string) (string, error) {
+	err := Hook{Dir: dir}.readToken("executor-token", &fallback)
+	return fallback, err
+}
+
 // readToken leaves the token as it is where there is no such file.
 func (h Hook) readToken(name string, token *string) error {
 	name = filepath.Join(h.Dir, name)

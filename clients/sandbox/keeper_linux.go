@@ -63,6 +63,7 @@ func (s *Session) ClearUp(ctx context.Context) error {
 	j := &journal{folder: newJournalFolder(s.State), notify: s.Notify, file: os.NewFile(keeperJournalFD, "journal")}
 	j.git = findProgram("git", baselineOf(readChanges(pathOf(j.file))).roots)
 	err := errors.Join(closeOnExec(), j.close())
+	s.Config.ExecutorToken = ""
 	agent, agentErr := precept.New(s.Config)
 	if agentErr != nil {
 		return errors.Join(err, agentErr)

@@ -15,7 +15,7 @@ const Action = "sandbox.start"
 
 // A Session is one run of a command, on this process's standard streams. Its paths are absolute, and have no links.
 type Session struct {
-	// Config has the agent's token.
+	// Config has the agent's token. With an executor's too, the hook inside redeems permits and reports outcomes.
 	Config precept.Config
 	// Command is the program and its arguments. It starts in Dir, which is within Project.
 	Command            []string

@@ -33,6 +33,7 @@ func (s *Session) Run(ctx context.Context) (exitStatus int, err error) {
 	if err != nil {
 		return 0, err
 	}
+	agent = agent.WithExecutor("")       // which is for the hook's calls alone
 	defer func() { _ = agent.Close() }() // a failure to close does not change the result
 	p, err := s.ask(ctx, agent)
 	if err != nil {
@@ -107,14 +108,16 @@ func (r *run) confine(ctx context.Context, j *journal) (err error) {
 		return err
 	}
 	defer func() { _ = network.Close() }() // it has cut every connection all the same
-	if err := os.WriteFile(j.path("run/authorities.pem"), network.CABundle(), 0o600); err != nil {
-		return err
+	for name, text := range network.Files(runFolder) {
+		if err := os.WriteFile(j.path("run/"+name), text, 0o600); err != nil {
+			return err
+		}
 	}
-	o, err := r.newOrder(network.Environment(proxyAddress, runFolder+"/authorities.pem"), streams)
+	o, err := r.newOrder(network.Environment(proxyAddress, runFolder), streams)
 	if err != nil {
 		return err
 	}
-	relay, err := serveHook(j.path("run"), r.task)
+	relay, err := serveHook(j.path("run"), hook.Relay(r.task.WithExecutor(r.Config.ExecutorToken), r.layout.roots...))
 	if err != nil {
 		return err
 	}
@@ -206,7 +209,7 @@ func (r *run) supervise(ctx context.Context, b *box, o order, m meter, unwatched
 
 // newOrder keeps the tokens and the real credentials out of the command line and the environment, under any name.
 func (r *run) newOrder(proxyVariables []string, s streams) (order, error) {
-	secrets := []string{r.Config.Token, r.credential.GetToken()}
+	secrets := []string{r.Config.Token, r.Config.ExecutorToken, r.credential.GetToken()}
 	for _, c := range r.credentials {
 		secrets = append(secrets, os.Getenv(c.Variable))
 	}
@@ -240,7 +243,7 @@ func toBytes(texts []string) (all [][]byte) {
 }
 
 // serveHook answers the hook inside, on a socket in a folder that is read-only there.
-func serveHook(folder string, task *precept.Client) (*http.Server, error) {
+func serveHook(folder string, relay http.Handler) (*http.Server, error) {
 	dir, err := os.Open(folder)
 	if err != nil {
 		return nil, err
@@ -252,7 +255,7 @@ func serveHook(folder string, task *precept.Client) (*http.Server, error) {
 		return nil, err
 	}
 	listener.SetUnlinkOnClose(false)
-	server := &http.Server{Handler: hook.Relay(task), ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: relay, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }() // if it fails, the hook blocks every call
 	return server, nil
 }

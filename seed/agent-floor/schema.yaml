@@ -27,7 +27,8 @@ records:
 nodes:
   Host:                                 # one that the agent may reach, by its name
     ports: list<int>
-    private_addresses: {type: list<string>, optional: true}  # the non-public addresses that it may have
+    private_addresses: {type: list<string>, optional: true}  # the non-public addresses that it may have, or "unknown"
+    unread_tls: {type: bool, optional: true}                 # a sandbox's TLS to it is relayed as it is
     review: {type: bool, optional: true}                     # a person decides on each new connection from a sandbox
   Sandbox:                              # additions to what `precept run` gives; a path may start with ~/
     agent: {type: string, indexed: true}     # a grant's name, or "*"
@@ -62,7 +63,7 @@ actions:
     args:
       host: string
       port: int
-      private_address: {type: string, optional: true}   # what the name turned out to lead to
+      private_address: {type: string, optional: true}   # what the name turned out to lead to, or "unknown"
       refused: {type: string, optional: true}           # why the proxy has refused it already
   # `precept hook` makes the rest of a tool call. It leaves out what is empty.
   code.shell:

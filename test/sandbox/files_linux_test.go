@@ -23,9 +23,9 @@ func TestSecretsAreNotThere(t *testing.T) {
 			no chmod 600 .env; no mv .env x; no rm .env; no ln .env x; no umount .env; no unshare -Urm true; no mv config c2; chmod 700 closed 2>/dev/null || true; no cat closed/.env
 			mv a/b a/moved; no cat a/moved/c/.ENV.local
 			mkdir -p a/fake/.git/objects; touch a/fake/.git/HEAD; mv a/moved a/fake/.git/refs
-			no 'grep -rs dummy-secret ~ | grep .'
+			no 'grep -rs dummy.secret ~ | grep .'
 			cat .env.example`), "sample")
-		u.inside(`no 'grep -rs dummy-secret ~ | grep .'`)
+		u.inside(`no 'grep -rs dummy.secret ~ | grep .'`)
 	})
 }
 

@@ -8,16 +8,15 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"net"
-	"sync"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 // An authority signs the certificates with which the proxy stands in for hosts. Its key is only ever in this process's memory.
 type authority struct {
 	tls.Certificate
-
-	mu     sync.Mutex
-	issued map[string]*tls.Certificate // by host; only those that credentials are bound to get one
+	issued *lru.Cache[string, *tls.Certificate] // by host
 }
 
 func newAuthority() (*authority, error) {
@@ -28,14 +27,13 @@ func newAuthority() (*authority, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &authority{Certificate: *root, issued: map[string]*tls.Certificate{}}, nil
+	issued, err := lru.New[string, *tls.Certificate](maxRoutes)
+	return &authority{*root, issued}, err
 }
 
-func (a *authority) certificateFor(host string) (_ *tls.Certificate, err error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.issued[host] != nil {
-		return a.issued[host], nil
+func (a *authority) certificateFor(host string) (*tls.Certificate, error) {
+	if certificate, found := a.issued.Get(host); found {
+		return certificate, nil
 	}
 	template := &x509.Certificate{
 		Subject: pkix.Name{Organization: []string{"Precept sandbox"}}, DNSNames: []string{host},
@@ -44,8 +42,11 @@ func (a *authority) certificateFor(host string) (_ *tls.Certificate, err error) 
 	if ip := net.ParseIP(host); ip != nil {
 		template.DNSNames, template.IPAddresses = nil, []net.IP{ip}
 	}
-	a.issued[host], err = issue(template, &a.Certificate)
-	return a.issued[host], err
+	certificate, err := issue(template, &a.Certificate)
+	if err == nil {
+		a.issued.Add(host, certificate)
+	}
+	return certificate, err
 }
 
 // issue makes a key and its certificate, which signs itself if there is no issuer.

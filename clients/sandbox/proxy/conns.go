@@ -38,25 +38,25 @@ func (s *connSet) add(c net.Conn, onClose func()) net.Conn {
 	return tracked
 }
 
-// cut closes the connections that are open now.
-func (s *connSet) cut() {
-	s.mu.Lock()
-	open := maps.Clone(s.open)
-	s.mu.Unlock()
-	for c := range open {
-		if tcp, ok := c.Conn.(*net.TCPConn); ok {
-			_ = tcp.SetLinger(0) // or the kernel would go on sending what it holds
-		}
-		hangUp(c)
-	}
-}
-
-// close is cut, for later connections too.
+// close cuts the connections that are open now, and any later ones.
 func (s *connSet) close() {
 	s.mu.Lock()
 	s.closed = true
+	open := maps.Clone(s.open)
 	s.mu.Unlock()
-	s.cut()
+	for c := range open {
+		cut(c)
+	}
+}
+
+// cut closes a connection, and drops what the kernel has yet to send on it.
+func cut(c net.Conn) {
+	if tracked, ok := c.(*conn); ok {
+		if tcp, ok := tracked.Conn.(*net.TCPConn); ok {
+			_ = tcp.SetLinger(0)
+		}
+	}
+	hangUp(c)
 }
 
 func (c *conn) Close() error {

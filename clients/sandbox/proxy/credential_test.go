@@ -35,7 +35,7 @@ func sayIfReal(w http.ResponseWriter, r *http.Request) {
 
 func TestTheStandInIsReplacedOnlyForItsHost(t *testing.T) {
 	f := newFixture(t).bind("API.example.com", "inner.example.com", "forged.test").start()
-	hostsOwn := f.host(publicAddress, sayIfReal)
+	f.host(publicAddress, sayIfReal)
 	f.host("10.0.0.7", sayIfReal)
 	f.setName("inner.example.com", "10.0.0.7")
 	standIn := f.inside("GH_TOKEN")
@@ -55,12 +55,6 @@ func TestTheStandInIsReplacedOnlyForItsHost(t *testing.T) {
 		}
 	}
 	f.has(f.get("https://api.example.com/"+standIn+"?q="+standIn, "User-Agent", standIn), "real=false")
-	for address, wantsOwn := range map[string]bool{"https://example.com": true, "https://api.example.com": false} {
-		res := f.open(t.Context(), address, nil)
-		if res.TLS.PeerCertificates[0].Equal(hostsOwn) != wantsOwn {
-			t.Errorf("%s has the certificate of %s", address, res.TLS.PeerCertificates[0].Issuer)
-		}
-	}
 }
 
 func TestAnEchoDoesNotGiveTheRealValue(t *testing.T) {
@@ -131,10 +125,7 @@ func TestStreamsAndWebSocketsFlow(t *testing.T) {
 }
 
 func TestTheBundleHasTheCompanysAuthoritiesAndNoKey(t *testing.T) {
-	f := newFixture(t).start()
-	if f.CABundle() != nil || f.inside("SSL_CERT_FILE") != "" {
-		t.Error("there is a bundle, which nothing needs")
-	}
+	f := newFixture(t)
 	companys := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: f.host(publicAddress, sayHost).Raw})
 	f.env["NODE_EXTRA_CA_CERTS"] = filepath.Join(t.TempDir(), "company.pem")
 	check(os.WriteFile(f.env["NODE_EXTRA_CA_CERTS"], append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY"}), companys...), 0o600))

@@ -1,82 +1,50 @@
 package proxy
 
 import (
-	"encoding/pem"
 	"fmt"
-	"os"
-	"slices"
+	"net"
+	"path"
 	"strings"
 )
 
 var (
 	// proxyVariables are set in both letter cases, since programs differ in which they read.
 	proxyVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}
-	// trustVariables each name a file of authorities: for Go and OpenSSL, Node, npm, Python, curl, git, cargo and the AWS tools.
+	// trustVariables each name a file of authorities: for Go and OpenSSL, Node, npm, Python, curl, git, cargo, the AWS tools and Deno.
 	trustVariables = []string{
 		"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "NPM_CONFIG_CAFILE", "REQUESTS_CA_BUNDLE", "PIP_CERT",
-		"CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE",
-	}
-	// systemBundles are where Linux distributions keep their authorities.
-	systemBundles = []string{
-		"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem",
+		"CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE", "DENO_CERT",
 	}
 )
 
+const bundleFile, keyStoreFile, wgetFile = "authorities.pem", "authorities.jks", "wgetrc"
+
+// Files returns, by name, the files that the sandbox must have in one folder, whose path there is given.
+func (p *Proxy) Files(folder string) map[string][]byte {
+	return map[string][]byte{
+		bundleFile: p.CABundle(), keyStoreFile: javaKeyStore(p.trusted), wgetFile: []byte("ca_certificate = " + path.Join(folder, bundleFile) + "\n"),
+	}
+}
+
 // Environment returns the variables to set in the sandbox, as NAME=value. They replace any others of those names.
-// address is the proxy's host:port there, and bundlePath the file with [Proxy.CABundle].
-func (p *Proxy) Environment(address, bundlePath string) []string {
+// address is the proxy's host:port there, and folder has the [Proxy.Files].
+func (p *Proxy) Environment(address, folder string) []string {
 	const ownLoopback = "localhost,127.0.0.1,::1"
-	env := []string{"NO_PROXY=" + ownLoopback, "no_proxy=" + ownLoopback, "NODE_USE_ENV_PROXY=1"}
+	host, port, _ := net.SplitHostPort(address)
+	env := []string{
+		"NO_PROXY=" + ownLoopback, "no_proxy=" + ownLoopback, "NODE_USE_ENV_PROXY=1", "SYSTEM_WGETRC=" + path.Join(folder, wgetFile),
+		// Java reads none of the other variables, and Maven reads these properties only if it is told to.
+		fmt.Sprintf("JAVA_TOOL_OPTIONS=-Dhttp.proxyHost=%s -Dhttp.proxyPort=%s -Dhttps.proxyHost=%[1]s -Dhttps.proxyPort=%[2]s "+
+			"-Daether.connector.http.useSystemProperties=true -Djavax.net.ssl.trustStore=%s", host, port, path.Join(folder, keyStoreFile)),
+	}
 	for _, name := range proxyVariables {
 		env = append(env, name+"=http://"+address, strings.ToLower(name)+"=http://"+address)
 	}
-	if p.bundle != nil {
-		for _, name := range trustVariables {
-			env = append(env, name+"="+bundlePath)
-		}
+	for _, name := range trustVariables {
+		env = append(env, name+"="+path.Join(folder, bundleFile))
 	}
 	for _, s := range p.secrets {
 		env = append(env, s.variable+"="+s.standIn)
 	}
 	return env
-}
-
-// CABundle returns the authorities for the sandbox to trust, in PEM: those that are trusted outside, and the session's own.
-// It is nil where the system's will do.
-func (p *Proxy) CABundle() []byte { return p.bundle }
-
-// makeBundle takes in the files that the variables name outside, such as a company's, since the sandbox may not see them.
-func makeBundle(own *authority, getenv func(string) string) (bundle []byte, _ error) {
-	var files []string
-	for _, name := range trustVariables {
-		if file := getenv(name); isFile(file) && !slices.Contains(files, file) {
-			files = append(files, file)
-		}
-	}
-	if own == nil && len(files) == 0 {
-		return nil, nil
-	}
-	if i := slices.IndexFunc(systemBundles, isFile); i >= 0 && !isFile(getenv("SSL_CERT_FILE")) && !slices.Contains(files, systemBundles[i]) {
-		files = append(files, systemBundles[i])
-	}
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		if err != nil {
-			return nil, fmt.Errorf("the authorities for the sandbox to trust: %w", err)
-		}
-		for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
-			if block.Type == "CERTIFICATE" { // and never a key that the file holds too
-				bundle = append(bundle, pem.EncodeToMemory(block)...)
-			}
-		}
-	}
-	if own != nil {
-		bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: own.Leaf.Raw})...)
-	}
-	return bundle, nil
-}
-
-func isFile(name string) bool {
-	info, err := os.Stat(name)
-	return err == nil && info.Mode().IsRegular()
 }

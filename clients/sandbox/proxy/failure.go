@@ -1,10 +1,13 @@
 package proxy
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -59,18 +62,54 @@ func (p *Proxy) explain(err error) (status int, text string) {
 
 // answerFailure puts the reason in the status line as well as the body, since of a failed CONNECT most programs show only that.
 // net/http writes only the standard phrases, so it takes the connection over.
-func (p *Proxy) answerFailure(w http.ResponseWriter, err error) {
-	const drainTime, maxDrained = time.Second, 1 << 20
+func (p *Proxy) answerFailure(w http.ResponseWriter, r *http.Request, err error) {
 	status, text := p.explain(err)
-	c, _, err := http.NewResponseController(w).Hijack()
-	if err != nil {
-		return
+	if c, _, err := http.NewResponseController(w).Hijack(); err == nil {
+		writeFailure(c, r, status, text, tunnelOf(r) != nil)
 	}
+}
+
+// hidesTunnelFailure matches the programs that show nothing but the status of a failed CONNECT. All are built on libcurl.
+var hidesTunnelFailure = regexp.MustCompile(`^(?:curl|git|cargo)[/ ]`)
+
+// refuseTunnel returns the failure of a CONNECT, or for a program that would not show that, answers the first request in
+// the tunnel with it. Such a tunnel leads nowhere.
+func (p *Proxy) refuseTunnel(w http.ResponseWriter, r *http.Request, to target, cause error) error {
+	if !hidesTunnelFailure.MatchString(r.UserAgent()) {
+		return cause
+	}
+	program, err := openTunnel(w)
+	if err != nil {
+		return cause
+	}
+	defer hangUp(program)
+	status, text := p.explain(cause)
+	_ = program.SetDeadline(time.Now().Add(setupTimeout))
+	first, c := peek(program)
+	if startsTLS(first, to.port) {
+		if c, err = p.endTLS(c, to); err != nil {
+			return nil //nolint:nilerr // the user has been told, and the program cannot be
+		}
+	}
+	if inner, err := http.ReadRequest(bufio.NewReader(io.LimitReader(c, maxHeaderBytes))); err == nil {
+		writeFailure(c, inner, status, text, true)
+	}
+	return nil
+}
+
+// writeFailure answers a request, and closes its connection.
+func writeFailure(c net.Conn, r *http.Request, status int, text string, inTunnel bool) {
+	const drainTime, maxDrained = time.Second, 1 << 20
 	defer hangUp(c)
-	_ = c.SetDeadline(time.Now().Add(drainTime))
+	length := len(text) + 1
+	if inTunnel && strings.HasPrefix(r.UserAgent(), "curl/") {
+		length++ // curl takes any whole response for a success; this one it prints, and then fails
+	}
+	_ = c.SetDeadline(time.Now().Add(setupTimeout))
 	_, _ = fmt.Fprintf(c, "HTTP/1.1 %d %s\r\nContent-Type: text/plain; charset=utf-8\r\nX-Content-Type-Options: nosniff\r\n"+
-		"Content-Length: %d\r\nConnection: close\r\n\r\n%[2]s\n", status, text, len(text)+1)
+		"Content-Length: %d\r\nConnection: close\r\n\r\n%[2]s\n", status, text, length)
 	_ = closeWrite(c)
+	_ = c.SetDeadline(time.Now().Add(drainTime))
 	_, _ = io.CopyN(io.Discard, c, maxDrained) // closing with a request unread would reset the connection, and lose the answer
 }
 

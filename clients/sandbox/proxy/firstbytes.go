@@ -17,7 +17,10 @@ import (
 const accessDeniedAlert = "\x15\x03\x03\x00\x02\x02\x31"
 
 // startsTLS takes any kind of record for TLS, since some servers pass over others ahead of the ClientHello.
-func startsTLS(first []byte) bool { return len(first) > 0 && first[0] >= 0x14 && first[0] <= 0x18 }
+// On the ports of HTTPS it takes SSL 2's form too, which names no host, and with which some servers still start TLS.
+func startsTLS(first []byte, port uint16) bool {
+	return len(first) > 0 && (first[0] >= 0x14 && first[0] <= 0x18 || first[0] >= 0x80 && (port == 443 || port == 8443))
+}
 
 // checkClientHello reads a ClientHello, and returns its bytes if it names the target. One address may serve many hosts, and
 // picks among them by that name.

@@ -46,6 +46,7 @@ rules:
   - {id: listed, require: "!args.host.endsWith('unlisted.test')", because: "That host is not listed.\e[2J\r\nX-Injected: é"}
   - {id: private, require: "!has(args.private_address) || args.private_address in ['10.0.0.7', '127.0.0.1']", because: That address is not listed.}
   - {id: ask, require: "!args.host.startsWith('ask.')", else: review, because: It is new.}
+  - {id: unread, when: "args.host.startsWith('unread.')", obligations: {unread_tls: "true"}}
   - {id: slow, when: "args.host == 'slow.test'", obligations: {throttle: "1"}}
 `
 	realToken = "ghp_real/Token+0123456789abcdefghijklmn"

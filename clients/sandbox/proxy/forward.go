@@ -21,6 +21,10 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, tunnel *tunnelCo
 	if err != nil {
 		return err
 	}
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	defer p.transfers.add(route, cancel)()
+	r = r.WithContext(ctx)
 	var transport http.RoundTripper = route.transport
 	if bound := p.secrets.boundTo(to.host); len(bound) > 0 {
 		if scheme == "http" && (!route.isPrivate || p.upstreamFor(scheme, to) != nil) {

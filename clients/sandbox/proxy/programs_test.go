@@ -1,6 +1,7 @@
 package proxy_test
 
 import (
+	"cmp"
 	"io"
 	"net/http"
 	"os"
@@ -12,13 +13,18 @@ import (
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 )
 
+const mavenSettings = `<settings><localRepository>repository</localRepository>
+<mirrors><mirror><id>r</id><mirrorOf>*</mirrorOf><url>${env.REPOSITORY}</url></mirror></mirrors>
+<servers><server><id>r</id><username>x</username><password>${env.GH_TOKEN}</password></server></servers></settings>`
+
 // Each program gets only the variables that the proxy gives. Its hosts are under .test and example.com, which the fixture serves.
 func TestRealProgramsTrustTheProxyAndShowItsReasons(t *testing.T) {
 	tenanttest.Slow(t)
+	rustup := cmp.Or(os.Getenv("RUSTUP_HOME"), os.Getenv("HOME")+"/.rustup")
 	const reason = "That host is not listed"
 	for program, c := range map[string]struct{ bound, refused string }{
-		"curl": {`curl -sS -H "Authorization: Bearer $GH_TOKEN" https://api.example.com`, `curl -sSi https://unlisted.test`},
-		"git":  {`git ls-remote https://x:$GH_TOKEN@api.example.com/r`, `GIT_TRACE_CURL=1 git ls-remote https://unlisted.test/r`},
+		"curl": {`curl -sS -H "Authorization: Bearer $GH_TOKEN" https://api.example.com`, `curl -s https://unlisted.test > out || cat out`},
+		"git":  {`git ls-remote https://x:$GH_TOKEN@api.example.com/r`, `git ls-remote https://unlisted.test/r`},
 		"npm": {
 			`npm view a --registry https://api.example.com --//api.example.com/:_authToken=$GH_TOKEN --fetch-retries 0 --no-update-notifier`,
 			`npm view a --registry https://unlisted.test --fetch-retries 0 --no-update-notifier`,
@@ -27,10 +33,18 @@ func TestRealProgramsTrustTheProxyAndShowItsReasons(t *testing.T) {
 			`pip download a -i https://x:$GH_TOKEN@api.example.com --disable-pip-version-check`,
 			`pip download a -i https://unlisted.test --retries 1 --disable-pip-version-check`,
 		},
-		"go": {`GOPROXY=https://x:$GH_TOKEN@api.example.com go list -m a.test/a@latest`, `GOPROXY=https://unlisted.test go list -m a.test/a@latest`},
+		"wget": {`wget -qO- --header "Authorization: Bearer $GH_TOKEN" https://api.example.com`, `wget https://unlisted.test`},
+		"cargo": {
+			`CARGO_REGISTRIES_R_INDEX=sparse+https://api.example.com/ CARGO_REGISTRIES_R_TOKEN=$GH_TOKEN CARGO_REGISTRIES_R_CREDENTIAL_PROVIDER=cargo:token CARGO_NET_RETRY=0 cargo install a --registry r`,
+			`CARGO_REGISTRIES_R_INDEX=sparse+https://unlisted.test/ CARGO_NET_RETRY=0 cargo install a --registry r`,
+		},
+		"mvn": {`REPOSITORY=https://api.example.com mvn -q -s settings.xml a:a:1:a`, `REPOSITORY=https://unlisted.test mvn -q -s settings.xml b:b:1:b`},
+		"go":  {`GOPROXY=https://x:$GH_TOKEN@api.example.com go list -m a.test/a@latest`, `GOPROXY=https://unlisted.test go list -m a.test/a@latest`},
 	} {
 		t.Run(program, func(t *testing.T) {
-			if _, err := exec.LookPath(program); err != nil {
+			if _, err := exec.LookPath(program); err != nil && (program == "cargo" || program == "wget") {
+				t.Skip("the project does not need this program:", err)
+			} else if err != nil {
 				tenanttest.Lacking(t, err.Error())
 			}
 			f := newFixture(t).bind("api.example.com").start()
@@ -45,13 +59,16 @@ func TestRealProgramsTrustTheProxyAndShowItsReasons(t *testing.T) {
 				w.WriteHeader(http.StatusUnauthorized)
 			})
 			home := t.TempDir()
-			check(os.WriteFile(filepath.Join(home, "bundle.pem"), f.CABundle(), 0o600))
+			for name, text := range f.Files(home) {
+				check(os.WriteFile(filepath.Join(home, name), text, 0o600))
+			}
+			check(os.WriteFile(filepath.Join(home, "settings.xml"), []byte(mavenSettings), 0o600))
 			check(os.WriteFile(filepath.Join(home, "npmrc"), []byte("ca=another's\n"), 0o600)) // which would outrank NODE_EXTRA_CA_CERTS
 			run := func(command string) string {
 				cmd := exec.CommandContext(t.Context(), "sh", "-c", command)
 				cmd.Dir = home
-				cmd.Env = append(f.Environment(f.address, filepath.Join(home, "bundle.pem")), "PATH="+os.Getenv("PATH"), "HOME="+home,
-					"GIT_CONFIG_NOSYSTEM=1", "PIP_CONFIG_FILE="+os.DevNull, "GOTOOLCHAIN=local", "GOSUMDB=off",
+				cmd.Env = append(f.Environment(f.address, home), "PATH="+os.Getenv("PATH"), "HOME="+home,
+					"GIT_CONFIG_NOSYSTEM=1", "PIP_CONFIG_FILE="+os.DevNull, "GOTOOLCHAIN=local", "GOSUMDB=off", "RUSTUP_HOME="+rustup, "MAVEN_OPTS=-XX:TieredStopAtLevel=1",
 					"NPM_CONFIG_GLOBALCONFIG="+filepath.Join(home, "npmrc"))
 				out, _ := cmd.CombinedOutput() // no host here has what they look for
 				return string(out)

@@ -15,7 +15,8 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
-	"sync/atomic"
+	"slices"
+	"sync"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -57,7 +58,8 @@ type Network struct {
 	Dial    func(ctx context.Context, to netip.AddrPort) (net.Conn, error)
 	// OwnAddresses returns those of this machine.
 	OwnAddresses func() ([]netip.Addr, error)
-	// Roots are the authorities that a real host's certificate must come from.
+	// Roots are the authorities that a real host's certificate must come from. The default is the system's.
+	// Those that the variables outside name are added.
 	Roots *x509.CertPool
 }
 
@@ -70,10 +72,11 @@ type Proxy struct {
 
 	verdicts  *verdicts
 	routes    *lru.Cache[target, *route]
-	stops     atomic.Uint64 // how many stops of net.connect have been seen
+	transfers transfers
 	secrets   secrets
-	authority *authority // nil where there are no secrets
-	bundle    []byte
+	authority *authority
+	trusted   [][]byte              // the authorities for the sandbox, in DER
+	roots     func() *x509.CertPool // those for real hosts, which are slow to parse
 	notices   *notices
 
 	ctx     context.Context // ends with Close
@@ -94,6 +97,7 @@ func New(c Config) (_ *Proxy, err error) {
 	p := &Proxy{
 		network: c.Network.withDefaults(), now: c.Now, verdicts: newVerdicts(c.Client, c.Now),
 		notices: &notices{to: cmp.Or(c.Stderr, io.Discard), seen: map[string]bool{}}, conns: &connSet{open: map[*conn]bool{}},
+		transfers: transfers{open: map[*transfer]bool{}},
 	}
 	p.precept = serverTarget(cmp.Or(c.Server, precept.DefaultServer))
 	p.routes, _ = lru.NewWithEvict(maxRoutes, func(_ target, r *route) { r.transport.CloseIdleConnections() }) // it fails only for a size of 0
@@ -103,14 +107,15 @@ func New(c Config) (_ *Proxy, err error) {
 	if p.secrets, err = readSecrets(c.Credentials, c.Getenv); err != nil {
 		return nil, err
 	}
-	if len(p.secrets) > 0 {
-		if p.authority, err = newAuthority(); err != nil {
-			return nil, err
-		}
-	}
-	if p.bundle, err = makeBundle(p.authority, c.Getenv); err != nil {
+	if p.authority, err = newAuthority(); err != nil {
 		return nil, err
 	}
+	outside, err := readAuthorities(c.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	p.trusted = append(slices.Clip(outside), p.authority.Leaf.Raw)
+	p.roots = sync.OnceValue(func() *x509.CertPool { return rootsWith(p.network.Roots, outside) })
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	p.tunnels = newTunnelListener()
 	p.server = &http.Server{
@@ -119,7 +124,7 @@ func New(c Config) (_ *Proxy, err error) {
 		DisableGeneralOptionsHandler: true, ErrorLog: silentLog(),
 	}
 	go func() { _ = p.server.Serve(p.tunnels) }() // it ends only with Close
-	go p.watchKillSwitch()
+	go p.watch()
 	return p, nil
 }
 
@@ -159,27 +164,6 @@ func (p *Proxy) Close() error {
 	return p.server.Close()
 }
 
-// watchKillSwitch makes a stop of the action net.connect alone reach what was allowed before it. Any other stop ends the session.
-func (p *Proxy) watchKillSwitch() {
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
-	var lastStop string
-	for {
-		select {
-		case <-p.ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		// A stop that was lifted is still reported, so only a new one counts.
-		if stop, err := p.verdicts.client.StopReason(p.ctx, Action); err == nil && stop != lastStop {
-			lastStop = stop
-			p.verdicts.forget()
-			p.stops.Add(1)
-			p.conns.cut()
-		}
-	}
-}
-
 func (p *Proxy) serveRequest(w http.ResponseWriter, r *http.Request) {
 	var err error
 	if tunnel := tunnelOf(r); tunnel == nil && r.Method == http.MethodConnect {
@@ -188,6 +172,6 @@ func (p *Proxy) serveRequest(w http.ResponseWriter, r *http.Request) {
 		err = p.forward(w, r, tunnel)
 	}
 	if err != nil {
-		p.answerFailure(w, err)
+		p.answerFailure(w, r, err)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
@@ -27,25 +28,30 @@ const (
 type route struct {
 	target
 	// addresses are public ones, or one private one that the pack lists. There are none if only the company's proxy can resolve the name.
-	addresses []netip.Addr
-	isPrivate bool
-	until     time.Time
-	stops     uint64 // as counted before it was judged; a later stop ends it
+	addresses  []netip.Addr
+	isPrivate  bool
+	allowances []*allowance // for the name, and then for any private address
+	until      time.Time    // the name is resolved again even while an approval lasts
 	// transport keeps connections to those addresses alone.
 	transport *http.Transport
 }
 
+func (r *route) holdsAt(now time.Time) bool {
+	return now.Before(r.until) && !slices.ContainsFunc(r.allowances, func(a *allowance) bool { return !a.holdsAt(now) })
+}
+
 // routeTo returns the way to a target, or why there is none. Precept is asked before the name is resolved, since a query can carry data out.
 func (p *Proxy) routeTo(to target) (_ *route, err error) {
-	if r, found := p.routes.Get(to); found && p.now().Before(r.until) && r.stops == p.stops.Load() {
+	if r, found := p.routes.Get(to); found && r.holdsAt(p.now()) {
 		return r, nil
 	} else if to == p.precept {
 		return nil, p.refusePrecept(to)
 	}
-	r := &route{target: to, stops: p.stops.Load()}
-	if r.until, err = p.verdicts.allow(p.ctx, question{Host: to.host, Port: to.port}); err != nil {
+	allowed, err := p.verdicts.allow(p.ctx, question{Host: to.host, Port: to.port})
+	if err != nil {
 		return nil, err
 	}
+	r := &route{target: to, allowances: []*allowance{allowed}, until: p.now().Add(allowLifetime)}
 	timeout := resolveTimeout
 	hasUpstream := p.upstreamFor("https", to) != nil || p.upstreamFor("http", to) != nil
 	if hasUpstream {
@@ -57,7 +63,6 @@ func (p *Proxy) routeTo(to target) (_ *route, err error) {
 	if err := p.judgeAddresses(r); err != nil {
 		return nil, err
 	}
-	r.until = earlier(r.until, p.now().Add(allowLifetime)) // the name is resolved again even while an approval lasts
 	r.transport = p.newTransport(r)
 	p.routes.Add(to, r)
 	return r, nil
@@ -96,6 +101,9 @@ func (p *Proxy) resolve(host string, timeout time.Duration) (addresses []netip.A
 
 // judgeAddresses checks every address of a route. If any is private, the route keeps only the first such that the pack allows.
 func (p *Proxy) judgeAddresses(r *route) error {
+	if len(r.addresses) == 0 {
+		return p.allowAddress(r, unknownAddress)
+	}
 	own, err := p.network.OwnAddresses()
 	if err != nil {
 		return unreachable(r.target, err)
@@ -105,9 +113,9 @@ func (p *Proxy) judgeAddresses(r *route) error {
 	private := slices.DeleteFunc(slices.Clone(r.addresses), func(addr netip.Addr) bool { return isPublic(addr, own) })
 	var firstDenial error
 	for _, addr := range private[:min(len(private), maxAddresses)] {
-		until, err := p.verdicts.allow(p.ctx, question{Host: r.host, Port: r.port, PrivateAddress: addr.String()})
+		err := p.allowAddress(r, addr.String())
 		if err == nil {
-			r.addresses, r.isPrivate, r.until = []netip.Addr{addr}, true, earlier(r.until, until)
+			r.addresses, r.isPrivate = []netip.Addr{addr}, true
 			return nil
 		} else if !isDenial(err) {
 			return err
@@ -115,6 +123,14 @@ func (p *Proxy) judgeAddresses(r *route) error {
 		firstDenial = cmp.Or(firstDenial, err)
 	}
 	return firstDenial
+}
+
+func (p *Proxy) allowAddress(r *route, address string) error {
+	allowed, err := p.verdicts.allow(p.ctx, question{Host: r.host, Port: r.port, PrivateAddress: address})
+	if err == nil {
+		r.allowances = append(r.allowances, allowed)
+	}
+	return err
 }
 
 // leadsToPrecept reports whether a route is another name for Precept's server. One on this machine may listen on any of its addresses.
@@ -184,7 +200,7 @@ func (p *Proxy) dial(ctx context.Context, addresses []netip.Addr, port uint16) (
 // newTransport returns what sends requests along a route. It changes none of them, and follows no redirect.
 func (p *Proxy) newTransport(r *route) *http.Transport {
 	t := &http.Transport{
-		DisableCompression: true, MaxResponseHeaderBytes: 4 * maxHeaderBytes, MaxIdleConnsPerHost: 8, IdleConnTimeout: setupTimeout,
+		DisableCompression: true, MaxResponseHeaderBytes: 4 * maxHeaderBytes, MaxIdleConnsPerHost: 64, IdleConnTimeout: setupTimeout,
 		ExpectContinueTimeout: time.Second,
 		DialContext:           func(ctx context.Context, _, _ string) (net.Conn, error) { return p.dial(ctx, r.addresses, r.port) },
 		DialTLSContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
@@ -192,7 +208,11 @@ func (p *Proxy) newTransport(r *route) *http.Transport {
 			if err != nil {
 				return nil, err
 			}
-			return p.startTLS(ctx, c, r.host)
+			secured, err := p.startTLS(ctx, c, r.host)
+			if _, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err); isUntrusted {
+				err = fmt.Errorf("%w; name its authority in SSL_CERT_FILE outside the sandbox, or give the host %s", err, unreadTLS)
+			}
+			return secured, err
 		},
 	}
 	// A company's proxy gets plain HTTP as requests, since most allow tunnels only to port 443.
@@ -212,7 +232,7 @@ func (p *Proxy) newTransport(r *route) *http.Transport {
 func (p *Proxy) startTLS(ctx context.Context, c net.Conn, host string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
 	defer cancel()
-	secured := tls.Client(c, &tls.Config{ServerName: host, RootCAs: p.network.Roots, MinVersion: tls.VersionTLS12})
+	secured := tls.Client(c, &tls.Config{ServerName: host, RootCAs: p.roots(), MinVersion: tls.VersionTLS12})
 	if err := secured.HandshakeContext(ctx); err != nil {
 		hangUp(c)
 		return nil, err

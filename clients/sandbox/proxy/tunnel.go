@@ -16,7 +16,7 @@ import (
 
 // serveTunnel answers a CONNECT. What it does then depends on the program's first bytes:
 //
-//   - TLS must name the host that was judged. It is relayed unread, unless a credential is bound to that host.
+//   - TLS must name the host that was judged. The proxy ends it, and serves the HTTP in it, unless the pack says to relay it unread.
 //   - HTTP is served request by request, so that each Host header is checked. Node's fetch sends plain HTTP this way.
 //   - Anything else, such as SSH, is relayed.
 func (p *Proxy) serveTunnel(w http.ResponseWriter, r *http.Request) error {
@@ -26,19 +26,20 @@ func (p *Proxy) serveTunnel(w http.ResponseWriter, r *http.Request) error {
 	}
 	route, err := p.routeTo(to)
 	if err != nil {
-		return err
+		return p.refuseTunnel(w, r, to, err)
 	}
 	host, err := p.connect(p.ctx, route)
 	if err != nil {
-		return unreachable(to, err)
+		return p.refuseTunnel(w, r, to, unreachable(to, err))
 	}
 	defer hangUp(host)
-	c, rw, err := http.NewResponseController(w).Hijack()
+	c, err := openTunnel(w)
 	if err != nil {
 		return err
 	}
-	_, _ = io.WriteString(c, "HTTP/1.1 200 Connection established\r\n\r\n") // if the program has gone, the next read says so
-	t := &tunnel{to: to, program: withUnread(c, buffered(rw.Reader)), host: host, hostDone: make(chan struct{})}
+	defer p.transfers.add(route, func() { cut(host); hangUp(c) })()
+	t := &tunnel{to: to, program: c, host: host, hostDone: make(chan struct{})}
+	t.relaysTLS = route.allowances[0].unreadTLS && len(p.secrets.boundTo(to.host)) == 0
 	go t.relayFromHost() // at once, since in some protocols the host speaks first
 	if inner := p.carry(t); inner != nil {
 		p.tunnels.offer(inner)
@@ -48,30 +49,38 @@ func (p *Proxy) serveTunnel(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
+// openTunnel takes over a program's connection, and tells it to go on.
+func openTunnel(w http.ResponseWriter) (net.Conn, error) {
+	c, rw, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return nil, err
+	}
+	_, _ = io.WriteString(c, "HTTP/1.1 200 Connection established\r\n\r\n") // if the program has gone, the next read says so
+	return withUnread(c, buffered(rw.Reader)), nil
+}
+
 // A tunnel joins a program's connection to a host's.
 type tunnel struct {
 	to            target
 	program, host net.Conn
+	relaysTLS     bool
 	hostDone      chan struct{} // closed when the host has no more to send
 	detached      atomic.Bool   // the program's connection is to outlive the host's
 }
 
 // carry relays a tunnel to its end, or returns the connection on which to serve the requests in it.
 func (p *Proxy) carry(t *tunnel) *tunnelConn {
-	first := make([]byte, 4096)
-	n, _ := t.program.Read(first) // a failure comes again on the next read
-	first = first[:n]
-	from := withUnread(t.program, first)
+	first, from := peek(t.program)
 	switch {
-	case startsTLS(first):
+	case startsTLS(first, t.to.port):
 		hello, err := checkClientHello(from, t.to)
 		if err != nil {
 			p.explain(p.verdicts.refuse(p.ctx, t.to, err.Error()))
 			_, _ = io.WriteString(t.program, accessDeniedAlert)
 			return nil
-		} else if len(p.secrets.boundTo(t.to.host)) > 0 {
+		} else if !t.relaysTLS {
 			t.detach()
-			return p.endTLS(withUnread(from, hello), t.to)
+			return p.serveInTLS(withUnread(from, hello), t.to)
 		}
 		_ = t.relayToHost(withUnread(from, hello)) // either end may break off
 	case startsRequest.Match(first):
@@ -114,19 +123,26 @@ func (t *tunnel) detach() {
 	<-t.hostDone
 }
 
-// endTLS answers a program's handshake as the host, with the session's authority. It returns nil if that fails.
-func (p *Proxy) endTLS(c net.Conn, to target) *tunnelConn {
+// serveInTLS returns the connection on which to serve the requests in a program's TLS, or nil.
+func (p *Proxy) serveInTLS(c net.Conn, to target) *tunnelConn {
+	secured, err := p.endTLS(c, to)
+	if err != nil {
+		p.explain(fmt.Errorf("a program broke off TLS with the proxy, which stands in for %s; it must speak HTTP/1.1 and trust the authorities "+
+			"in $SSL_CERT_FILE, or the host needs %s and no credential", to, unreadTLS))
+		return nil
+	}
+	return &tunnelConn{secured, to, "https"}
+}
+
+// endTLS answers a program's handshake as the host, with the session's authority.
+func (p *Proxy) endTLS(c net.Conn, to target) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(p.ctx, setupTimeout)
 	defer cancel()
 	secured := tls.Server(c, &tls.Config{
 		MinVersion: tls.VersionTLS12, NextProtos: []string{"http/1.1"},
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return p.authority.certificateFor(to.host) },
 	})
-	if err := secured.HandshakeContext(ctx); err != nil {
-		p.explain(fmt.Errorf("a program broke off TLS with the proxy, which stands in for %s; it must speak HTTP/1.1, and trust the authorities in $SSL_CERT_FILE", to))
-		return nil
-	}
-	return &tunnelConn{secured, to, "https"}
+	return secured, secured.HandshakeContext(ctx)
 }
 
 // A tunnelConn carries HTTP requests for the one target of its tunnel.
@@ -201,6 +217,13 @@ func (c *unreadConn) Read(b []byte) (int, error) {
 }
 
 func (c *unreadConn) CloseWrite() error { return closeWrite(c.Conn) }
+
+// peek returns the first bytes that come on a connection, and a connection that gives them again.
+func peek(c net.Conn) (first []byte, _ net.Conn) {
+	first = make([]byte, 4096)
+	n, _ := c.Read(first) // a failure comes again on the next read
+	return first[:n], withUnread(c, first[:n])
+}
 
 // buffered returns what a reader has read ahead.
 func buffered(r *bufio.Reader) []byte {

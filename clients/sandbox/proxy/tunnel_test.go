@@ -2,6 +2,8 @@ package proxy_test
 
 import (
 	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"io"
 	"net/http"
@@ -37,11 +39,18 @@ func TestAnAllowedNameIsNoWayToAnother(t *testing.T) {
 			f.has(f.lastLogged(), "DENY", "handshake names "+name)
 		}
 	}
-	f.has(f.get("https://api.example.com", "Host", "unlisted.test"), "403", "Host header names unlisted.test")
+	for _, address := range []string{"https://example.com", "https://api.example.com"} {
+		f.has(f.get(address, "Host", "unlisted.test"), "403", "Host header names unlisted.test")
+	}
 	f.has(f.get("http://example.com", "Connection", "Upgrade", "Upgrade", "h2c", "X-Forwarded-Host", "unlisted.test"), "200 OK")
 	f.has(f.send("GET http://example.com/ HTTP/1.1\r\nHost: unlisted.test\r\nConnection: close\r\n\r\n").rest(), "example.com/")
 
-	w, _ := f.connect("example.com:80")
+	w, _ := f.connect("example.com:443")
+	must(io.WriteString(w, "\x80\x2e\x01\x03\x03")) // how a ClientHello starts in SSL 2
+	f.has(w.rest(), "\x15\x03\x03")
+	f.has(f.lastLogged(), "DENY", "ClientHello")
+
+	w, _ = f.connect("example.com:80")
 	must(io.WriteString(w, "GET /first HTTP/1.1\r\nHost: example.com\r\n\r\nGET /second HTTP/1.1\r\nHost: unlisted.test\r\n\r\n"))
 	f.has(w.rest(), "example.com/first", "403", "!/second")
 	for _, request := range []string{
@@ -65,6 +74,29 @@ func TestAnAllowedNameIsNoWayToAnother(t *testing.T) {
 	}
 	must(io.WriteString(w, "TP/1.1\r\nHost: unlisted.test\r\n\r\n"))
 	f.has(w.rest(), "!unlisted.test")
+}
+
+func TestTLSIsRelayedUnreadOnlyWhereThePackSays(t *testing.T) {
+	f := newFixture(t).bind("unread.api.example.com").start()
+	own := f.host(publicAddress, sayHost)
+	for name, isRelayed := range map[string]bool{"example.com": false, "unread.example.com": true, "unread.api.example.com": false} {
+		w, _ := f.connect(name + ":443")
+		c := tls.Client(w, &tls.Config{ServerName: name, InsecureSkipVerify: true})
+		check(c.Handshake())
+		if c.ConnectionState().PeerCertificates[0].Equal(own) != isRelayed {
+			t.Errorf("%s: want the host's own certificate: %t", name, isRelayed)
+		}
+	}
+}
+
+func TestAHostNeedsAnAuthorityThatIsTrustedOutside(t *testing.T) {
+	f := newFixture(t)
+	own := f.host(publicAddress, sayHost)
+	f.config.Network.Roots = x509.NewCertPool()
+	f.has(f.start().get("https://example.com"), "502", "unknown authority", "SSL_CERT_FILE")
+	f.env["PIP_CERT"] = t.TempDir() + "/company.pem"
+	check(os.WriteFile(f.env["PIP_CERT"], pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: own.Raw}), 0o600))
+	f.has(f.start().get("https://example.com"), "200 OK")
 }
 
 func TestOtherProtocolsAreRelayedUntilClose(t *testing.T) {
@@ -106,6 +138,7 @@ func TestTheCompanysProxyIsUsedAfterTheChecks(t *testing.T) {
 	f := newFixture(t).bind("api.example.com")
 	f.host(publicAddress, sayHost)
 	company := must(proxy.New(f.config)) // a real proxy, to which the address below leads
+	f.config.Network.Roots.AppendCertsFromPEM(company.CABundle())
 	l := listen(t)
 	go func() { _ = company.Serve(l) }()
 	defer func() { _ = company.Close() }()
@@ -125,7 +158,7 @@ func TestTheCompanysProxyIsUsedAfterTheChecks(t *testing.T) {
 	}
 	f.has(f.get("https://example.com/a"), "example.com/a")
 	f.has(f.get("http://example.com/b"), "example.com/b")
-	if dials() != 2 {
+	if dials() != 3 { // a tunnel's first connection is dropped once it turns out to carry TLS
 		t.Error("the company's proxy was not used")
 	}
 }
@@ -141,6 +174,11 @@ func TestTheCompanysProxyGetsItsPasswordAndNamesThatDoNotResolve(t *testing.T) {
 	f.setServer("10.9.9.9:3128", company.Listener)
 	f.env["HTTPS_PROXY"] = "http://ann:hunter2@10.9.9.9:3128"
 	f.setName("outside.test")
+	f.has(f.start().get("https://outside.test"), "only the upstream proxy knows", "That address is not listed")
+	if got.Load() != nil {
+		t.Error("the company's proxy was given a name whose address nobody has checked")
+	}
+	f.tenant.Pack(schema, strings.NewReplacer("version: 1", "version: 2\nvalid_from: always", "10.0.0.7", "unknown").Replace(policy))
 	f.has(f.start().get("https://outside.test"), "upstream proxy", "403", "!hunter2")
 	f.has(got.Load().(string), "outside.test:443 Basic YW5uOmh1bnRlcjI=")
 	f.has(strings.Join(f.Environment(f.address, ""), " "), "!hunter2")

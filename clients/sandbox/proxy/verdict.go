@@ -2,10 +2,12 @@ package proxy
 
 import (
 	"context"
+	stdjson "encoding/json" //nolint:depguard // for a type in the API of clients/go
 	"errors"
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -23,6 +25,11 @@ const (
 	// One that follows a REVIEW is kept for longer, since asking again would ask a person again.
 	approvalLifetime = 15 * time.Minute
 	maxQuestions     = 1024
+
+	// unreadTLS is the one obligation that the proxy meets.
+	unreadTLS = "unread_tls"
+	// unknownAddress is the private address of a name that only the company's proxy can resolve, since that may lead anywhere.
+	unknownAddress = "unknown"
 )
 
 // A question is the arguments of net.connect.
@@ -34,11 +41,25 @@ type question struct {
 	Refused string `json:"refused,omitempty"`
 }
 
+// An allowance is an ALLOW that the proxy keeps.
+type allowance struct {
+	question
+	decisionID string
+	until      time.Time
+	isApproved bool        // it followed a REVIEW
+	unreadTLS  bool        // the pack says to relay the host's TLS as it is
+	outdated   atomic.Bool // something that it rests on has changed
+}
+
+func (a *allowance) holdsAt(now time.Time) bool {
+	return a != nil && now.Before(a.until) && !a.outdated.Load()
+}
+
 // An answer is what is remembered of a question.
 type answer struct {
-	mu           sync.Mutex // held while Precept is asked, so that connections which start together share an ALLOW
-	allowedUntil time.Time
-	reviewID     string // the case to offer on the next try
+	mu        sync.Mutex // held while Precept is asked, so that connections which start together share an ALLOW
+	allowance atomic.Pointer[allowance]
+	reviewID  string // the case to offer on the next try
 }
 
 // verdicts asks Precept, and remembers ALLOWs and open cases. It never remembers a refusal, so that each is in the log.
@@ -53,10 +74,18 @@ func newVerdicts(client *precept.Client, now func() time.Time) *verdicts {
 	return &verdicts{client, now, answers}
 }
 
-func (v *verdicts) forget() { v.answers.Purge() }
+// kept returns the ALLOWs that hold now.
+func (v *verdicts) kept() (all []*allowance) {
+	for _, a := range v.answers.Values() {
+		if kept := a.allowance.Load(); kept.holdsAt(v.now()) {
+			all = append(all, kept)
+		}
+	}
+	return all
+}
 
-// allow returns until when a connection is allowed, or a [*failure].
-func (v *verdicts) allow(ctx context.Context, q question) (time.Time, error) {
+// allow returns the ALLOW for a connection, or a [*failure].
+func (v *verdicts) allow(ctx context.Context, q question) (*allowance, error) {
 	v.answers.ContainsOrAdd(q, &answer{})
 	a, found := v.answers.Get(q)
 	if !found {
@@ -65,10 +94,15 @@ func (v *verdicts) allow(ctx context.Context, q question) (time.Time, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	now := v.now()
-	if now.Before(a.allowedUntil) {
-		return a.allowedUntil, nil
+	if kept := a.allowance.Load(); kept.holdsAt(now) {
+		return kept, nil
 	}
-	clearance, err := v.ask(ctx, q, a.reviewID)
+	allowed := &allowance{question: q, until: now.Add(allowLifetime), isApproved: a.reviewID != ""}
+	clearance, err := v.ask(ctx, q, precept.Approval(a.reviewID), precept.Meet(unreadTLS, precept.Handler{
+		Before: func(_ context.Context, value stdjson.RawMessage) error {
+			return json.Unmarshal(value, &allowed.unreadTLS)
+		},
+	}))
 	if refusal, refused := errors.AsType[*precept.Refusal](err); refused {
 		if refusal.ReviewID != "" {
 			a.reviewID = refusal.ReviewID
@@ -76,34 +110,36 @@ func (v *verdicts) allow(ctx context.Context, q question) (time.Time, error) {
 		if status.Code(refusal.Cause) == codes.NotFound {
 			a.reviewID = ""
 		}
-		return time.Time{}, v.failureOf(ctx, q, refusal)
+		return nil, v.failureOf(ctx, q, refusal)
 	} else if err != nil {
-		return time.Time{}, err
+		return nil, err
 	}
-	a.allowedUntil = now.Add(allowLifetime)
-	if a.reviewID != "" {
-		a.allowedUntil = now.Add(approvalLifetime)
+	if allowed.isApproved {
+		allowed.until = now.Add(approvalLifetime)
 	}
-	if !clearance.StartBy.IsZero() && clearance.StartBy.Before(a.allowedUntil) {
-		a.allowedUntil = clearance.StartBy
+	if !clearance.StartBy.IsZero() {
+		allowed.until = earlier(allowed.until, clearance.StartBy)
 	}
-	a.reviewID = ""
-	return a.allowedUntil, nil
+	allowed.decisionID, a.reviewID = clearance.DecisionID, ""
+	a.allowance.Store(allowed)
+	return allowed, nil
 }
 
-// ask gives the client no handler, so that an ALLOW with any obligation is refused.
-func (v *verdicts) ask(ctx context.Context, q question, reviewID string) (*precept.Clearance, error) {
+// ask refuses an ALLOW with any obligation that the options do not meet.
+func (v *verdicts) ask(ctx context.Context, q question, options ...precept.Option) (*precept.Clearance, error) {
 	args, err := json.Marshal(q)
 	if err != nil {
 		return nil, err
 	}
-	return v.client.Authorize(ctx, Action, args, precept.Approval(reviewID))
+	return v.client.Authorize(ctx, Action, args, options...)
 }
 
 func (v *verdicts) failureOf(ctx context.Context, q question, r *precept.Refusal) error {
 	to := target{q.Host, q.Port}
 	where := to.String()
-	if q.PrivateAddress != "" {
+	if q.PrivateAddress == unknownAddress {
+		where += " (whose address only the upstream proxy knows)"
+	} else if q.PrivateAddress != "" {
 		where += " (at the private address " + q.PrivateAddress + ")"
 	}
 	f := &failure{status: http.StatusForbidden, text: fmt.Sprintf("No connection to %s. %v", where, r), cause: r}
@@ -122,7 +158,7 @@ func (v *verdicts) failureOf(ctx context.Context, q question, r *precept.Refusal
 func (v *verdicts) refuse(ctx context.Context, to target, why string) error {
 	const maxHost = 253
 	to.host = fmt.Sprintf("%.*s", maxHost, printable(to.host))
-	_, _ = v.ask(ctx, question{Host: to.host, Port: to.port, Refused: printable(why)}, "")
+	_, _ = v.ask(ctx, question{Host: to.host, Port: to.port, Refused: printable(why)})
 	where := to.String()
 	if to.port == 0 {
 		where = to.host

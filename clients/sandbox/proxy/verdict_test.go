@@ -2,7 +2,9 @@ package proxy_test
 
 import (
 	"fmt"
+	"io"
 	"net"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -138,14 +140,92 @@ func TestPreceptItselfIsRefusedWhateverThePackSays(t *testing.T) {
 	}
 }
 
-func TestAStopOfTheActionCutsWhatWasAllowed(t *testing.T) {
+const (
+	hostsSchema = `
+sources: {operator: {feeds: ["*"], fresh_for: ever}}
+nodes: {Host: {ports: list<int>}}` + schema
+	knownHostRule = `  - {id: known, require: "lookup('Host', args.host).hasValue() && args.port in lookup('Host', args.host).value().ports", because: It is gone.}
+`
+)
+
+var laterPolicy = strings.Replace(policy, "version: 1", "version: 2\nvalid_from: always", 1) + knownHostRule
+
+func (f *fixture) list(host, ports string) {
+	f.tenant.Facts(`{"covers":["*"],"valid_from":"always","source":"operator"}
+{"node":"Host/` + host + `","props":{"ports":[` + ports + `]},"valid_from":"always","source":"operator"}`)
+}
+
+// approve has a person approve the case that a connection opens, and returns the tunnel that follows.
+func (f *fixture) approve(to string) wire {
+	f.connect(to)
+	open := must(f.tenant.ListReviews(f.t.Context(), tenant.Admin(), &v1.ListReviewsRequest{})).GetReviews()[0]
+	must(f.tenant.AnswerReview(f.t.Context(), tenant.Admin(), &v1.AnswerReviewRequest{ReviewId: open.GetReviewId(), Approve: true}))
+	w, _ := f.connect(to)
+	f.has(w.line(), "hello")
+	return w
+}
+
+// The proxy's clock stands still here, so no ALLOW runs out.
+func TestWhatIsTakenBackIsCutAndRefused(t *testing.T) {
+	tenanttest.Slow(t)
+	for name, takeBack := range map[string]func(f *fixture){
+		"a stop": func(f *fixture) {
+			must(f.tenant.SetSwitch(f.t.Context(), tenant.Admin(), &v1.SetSwitchRequest{Switch: &v1.Switch{Kind: "action", Target: "net.connect", Stop: true}}))
+		},
+		"a fact": func(f *fixture) { f.list("example.com", "1") },
+		"a removal": func(f *fixture) {
+			f.tenant.Facts(`{"node":"Host/example.com","retract":true,"valid_from":"always","source":"operator"}`)
+		},
+		"a new policy": func(f *fixture) {
+			f.tenant.Pack(hostsSchema, strings.NewReplacer("version: 2", "version: 3", "unlisted.test", "example.com").Replace(laterPolicy))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t).start()
+			f.tenant.Pack(hostsSchema, laterPolicy)
+			f.list("example.com", "22,443")
+			f.echo("22")
+			f.host(publicAddress, func(w http.ResponseWriter, r *http.Request) {
+				_ = http.NewResponseController(w).Flush()
+				<-r.Context().Done()
+			})
+			tunnel, _ := f.connect("example.com:22")
+			f.has(tunnel.line(), "hello")
+			stream := f.open(t.Context(), "https://example.com", nil)
+			takeBack(f)
+			f.isCut(tunnel)
+			if _, err := io.ReadAll(stream.Body); err == nil {
+				t.Error("a response that was cut looks whole")
+			}
+			_, status := f.connect("example.com:22")
+			f.has(status, "403")
+		})
+	}
+}
+
+func TestAnApprovalLastsUntilItIsTakenBack(t *testing.T) {
 	tenanttest.Slow(t)
 	f := newFixture(t).start()
+	f.tenant.Pack(hostsSchema, laterPolicy)
+	f.list("ask.example.com", "22")
+	f.list("example.com", "22")
 	f.echo("22")
-	open, _ := f.connect("example.com:22")
-	must(f.tenant.SetSwitch(t.Context(), tenant.Admin(), &v1.SetSwitchRequest{Switch: &v1.Switch{Kind: "action", Target: "net.connect", Stop: true}}))
-	f.has(open.line(), "hello")
-	f.isCut(open)
-	_, status := f.connect("example.com:22")
-	f.has(status, "403", "stopped")
+	approved := f.approve("ask.example.com:22")
+	allow := must(f.tenant.ListDecisions(t.Context(), tenant.Admin(), &v1.ListDecisionsRequest{})).GetDecisions()[0]
+
+	other, _ := f.connect("example.com:22")
+	f.has(other.line(), "hello")
+	f.list("example.com", "1")
+	f.isCut(other) // so the proxy has seen that change
+	must(io.WriteString(approved, "still here\n"))
+	f.has(approved.line(), "still here")
+	if log := strings.Join(f.log(), "\n"); strings.Count(log, "ask.example.com") != 2 {
+		t.Errorf("want one REVIEW and one ALLOW for the host that has not changed:\n%s", log)
+	}
+
+	undo := &v1.ReportOutcomeRequest{DecisionId: allow.GetDecisionId(), Status: v1.OutcomeStatus_OUTCOME_STATUS_FAILED}
+	must(f.tenant.ReportOutcome(t.Context(), tenant.Admin(), undo))
+	f.isCut(approved)
+	_, status := f.connect("ask.example.com:22")
+	f.has(status, "403", "approval")
 }

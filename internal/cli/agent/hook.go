@@ -113,8 +113,10 @@ func (o *hookOptions) read() (h hook.Hook, commandLine []string, err error) {
 	h.CDPath = os.Getenv("CDPATH") != ""
 	h.Dir = absolute(cmp.Or(h.Dir, filepath.Join(h.Home, ".config", "precept", "hook")))
 	h.Setup = []string{binary}
-	h.Relay = hook.FindRelay(h.Dir)
 	var configErr error
+	if h.Relay, configErr = hook.FindRelay(); configErr != nil {
+		return h, nil, configErr
+	}
 	if h.Config, configErr = o.server.Config(); configErr != nil && h.Relay == "" { // a sandbox hides the files for TLS, and needs none
 		return h, nil, configErr
 	}

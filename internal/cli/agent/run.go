@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	precept "github.com/precept-graph/precept/clients/go"
+	"github.com/precept-graph/precept/clients/hook"
 	"github.com/precept-graph/precept/clients/sandbox"
 	"github.com/precept-graph/precept/internal/base/input"
 	"github.com/precept-graph/precept/internal/cli/command"
@@ -63,7 +64,7 @@ func runCommand() *cobra.Command {
 			return errors.New("precept run takes a command, as in `precept run -- npm test`")
 		}
 		o.Command = args
-		if err := cmp.Or(command.RefuseBlanks(cmd, nil), o.readProject(), o.readSetup()); err != nil {
+		if err := cmp.Or(command.RefuseBlanks(cmd, nil), o.readProject(), o.readSetup(), o.readExecutor()); err != nil {
 			return err
 		}
 		o.Last = []string{o.First[0], "run", "--clear-up"}
@@ -132,6 +133,11 @@ func (o *runOptions) readProject() error {
 	return nil
 }
 
+func (o *runOptions) readExecutor() (err error) {
+	o.Config.ExecutorToken, err = hook.ExecutorToken(o.hookDir, o.Config.ExecutorToken)
+	return err
+}
+
 // readSetup finds the token, and Precept's own files.
 func (o *runOptions) readSetup() (err error) {
 	home, homeErr := os.UserHomeDir()
@@ -143,7 +149,6 @@ func (o *runOptions) readSetup() (err error) {
 	} else if o.Config, err = o.server.Config(); err != nil {
 		return err
 	}
-	o.Config.ExecutorToken = ""
 	o.Home, o.State = realPath(home), realPath(filepath.Join(cache, "precept", "sandbox"))
 	o.hookDir = cmp.Or(o.hookDir, filepath.Join(home, ".config", "precept", "hook"))
 	o.First, o.Setup = []string{binary, "run", "--first-process"}, []string{binary}

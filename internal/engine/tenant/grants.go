@@ -93,6 +93,11 @@ func (t *Tenant) WhoAmI(ctx context.Context, caller *Caller, req *preceptv1.WhoA
 	if req.GetAction() != "" {
 		res.StopReason = new(t.stopReason(caller, req.GetAction()))
 	}
+	current, err := t.currentAllows(ctx, caller, req.GetDecisionIds())
+	if err != nil {
+		return nil, err
+	}
+	res.CurrentDecisionIds = current
 	return res, nil
 }
 

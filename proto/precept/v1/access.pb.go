@@ -1160,7 +1160,9 @@ func (x *GetAccessResponse) GetSessions() []*Session {
 type WhoAmIRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// An action, to learn whether a kill switch stops the caller from taking it.
-	Action        string `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
+	Action string `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
+	// Up to 200 of the caller's own ALLOWs, to learn which of them are still current.
+	DecisionIds   []string `protobuf:"bytes,2,rep,name=decision_ids,json=decisionIds,proto3" json:"decision_ids,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1202,6 +1204,13 @@ func (x *WhoAmIRequest) GetAction() string {
 	return ""
 }
 
+func (x *WhoAmIRequest) GetDecisionIds() []string {
+	if x != nil {
+		return x.DecisionIds
+	}
+	return nil
+}
+
 // WhoAmIResponse is the caller.
 type WhoAmIResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1217,9 +1226,12 @@ type WhoAmIResponse struct {
 	Session *Session `protobuf:"bytes,5,opt,name=session,proto3" json:"session,omitempty"`
 	// Present where the request names an action: which kill switch stops it for the caller, or empty if none does.
 	// For a task credential, any stop since it was made counts, even one that has been lifted.
-	StopReason    *string `protobuf:"bytes,6,opt,name=stop_reason,json=stopReason,proto3,oneof" json:"stop_reason,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	StopReason *string `protobuf:"bytes,6,opt,name=stop_reason,json=stopReason,proto3,oneof" json:"stop_reason,omitempty"`
+	// Those of decision_ids that are still current. An ALLOW is not once a kill switch has stopped its action, a pack has been loaded,
+	// a fact that it read of a node has changed, or, where a person approved it, it is reported as failed or undone.
+	CurrentDecisionIds []string `protobuf:"bytes,7,rep,name=current_decision_ids,json=currentDecisionIds,proto3" json:"current_decision_ids,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *WhoAmIResponse) Reset() {
@@ -1292,6 +1304,13 @@ func (x *WhoAmIResponse) GetStopReason() string {
 		return *x.StopReason
 	}
 	return ""
+}
+
+func (x *WhoAmIResponse) GetCurrentDecisionIds() []string {
+	if x != nil {
+		return x.CurrentDecisionIds
+	}
+	return nil
 }
 
 // Switch is a kill switch.
@@ -2147,9 +2166,10 @@ const file_precept_v1_access_proto_rawDesc = "" +
 	"\aissuers\x18\x03 \x03(\v2\x12.precept.v1.IssuerR\aissuers\x12/\n" +
 	"\bwebhooks\x18\x04 \x03(\v2\x13.precept.v1.WebhookR\bwebhooks\x123\n" +
 	"\bobserved\x18\x05 \x03(\v2\x17.precept.v1.ObservationR\bobserved\x12/\n" +
-	"\bsessions\x18\x06 \x03(\v2\x13.precept.v1.SessionR\bsessions\"'\n" +
+	"\bsessions\x18\x06 \x03(\v2\x13.precept.v1.SessionR\bsessions\"J\n" +
 	"\rWhoAmIRequest\x12\x16\n" +
-	"\x06action\x18\x01 \x01(\tR\x06action\"\xea\x01\n" +
+	"\x06action\x18\x01 \x01(\tR\x06action\x12!\n" +
+	"\fdecision_ids\x18\x02 \x03(\tR\vdecisionIds\"\x9c\x02\n" +
 	"\x0eWhoAmIResponse\x12'\n" +
 	"\x05grant\x18\x01 \x01(\v2\x11.precept.v1.GrantR\x05grant\x12\x16\n" +
 	"\x06tenant\x18\x02 \x01(\tR\x06tenant\x12\x18\n" +
@@ -2157,7 +2177,8 @@ const file_precept_v1_access_proto_rawDesc = "" +
 	"\aissuers\x18\x04 \x03(\tR\aissuers\x12-\n" +
 	"\asession\x18\x05 \x01(\v2\x13.precept.v1.SessionR\asession\x12$\n" +
 	"\vstop_reason\x18\x06 \x01(\tH\x00R\n" +
-	"stopReason\x88\x01\x01B\x0e\n" +
+	"stopReason\x88\x01\x01\x120\n" +
+	"\x14current_decision_ids\x18\a \x03(\tR\x12currentDecisionIdsB\x0e\n" +
 	"\f_stop_reason\"\xaa\x01\n" +
 	"\x06Switch\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +

@@ -30,6 +30,14 @@
   expect: deny
   reasons: [agent.calls#confined]
 
+- name: The sandbox is another agent's, whose task has the same name
+  task: t1
+  after: [{agent: other, action: sandbox.start, args: *run}]
+  action: code.shell
+  args: *build
+  expect: deny
+  reasons: [agent.calls#confined]
+
 - name: The sandbox has ended
   task: t1
   after: [{action: sandbox.start, args: *run, outcome: succeeded}]

@@ -48,3 +48,17 @@
   args: {host: example.com, port: 443, refused: its request names another host}
   expect: deny
   reasons: [agent.network#refused]
+
+- name: A name that only the company's proxy can resolve
+  action: net.connect
+  args: {host: example.com, port: 443, private_address: unknown}
+  expect: deny
+  reasons: [agent.network#private]
+
+- name: A host whose TLS is relayed as it is
+  facts:
+    - {node: Host/example.net, props: {ports: [443], unread_tls: true}, source: operator}
+  action: net.connect
+  args: {host: example.net, port: 443}
+  expect: allow
+  obligations: {unread_tls: true}

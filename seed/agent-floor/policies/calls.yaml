@@ -7,7 +7,10 @@ let:
   written: writes.map(p, p.names).flatten()
   touched: reads.map(p, p.names).flatten() + written
   # Only the log can show this: the caller's own task has started a sandbox, which has not ended.
-  confined: has(args.risks) && size(prior(task, "sandbox.start")) > size(completed(task, "sandbox.start"))
+  # Another agent may have a task of the same name.
+  confined: >
+    has(args.risks)
+    && prior(task, "sandbox.start").count(d, d.agent == agent.id) > completed(task, "sandbox.start").count(d, d.agent == agent.id)
   confined_shell: action.name == "code.shell" && confined
 ---
 # Outside a sandbox, what the hook cannot see through is never allowed by itself.

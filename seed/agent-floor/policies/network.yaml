@@ -21,10 +21,16 @@ rules:
     floor: true
     when: has(args.private_address) && listed
     require: args.private_address in host.value().?private_addresses.orValue([])
-    because: ${args.host} leads to ${args.private_address}, which is not a public address.
-    remedy: Ask the user to add that address to the host's private_addresses.
+    because: >-
+      ${args.host} ${args.private_address == "unknown" ? "does not resolve on this machine, so it may lead to a private address"
+      : "leads to " + args.private_address + ", which is not a public address"}.
+    remedy: Ask the user to add "${args.private_address}" to the host's private_addresses.
   - id: review
     when: listed
     require: '!host.value().?review.orValue(false)'
     else: review
     because: A person decides on each connection to ${args.host}.
+  - id: unread
+    when: listed && host.value().?unread_tls.orValue(false)
+    obligations:
+      unread_tls: "true"

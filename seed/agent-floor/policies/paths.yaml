@@ -8,6 +8,8 @@ let:
     touched.filter(n,
       n.matches(r"/\.(ssh|gnupg|aws|azure|kube|docker|netrc|pgpass|pypirc|git-credentials|credentials\.json)(/|$)")
       || n.matches(r"/\.config/(gh|gcloud)(/|$)|/id_(rsa|ecdsa|ed25519)$|^/etc/shadow")
+      || n.matches(r"/\.(dev\.vars(\.[^/]*)?|sentryclirc|terraformrc|vault-token|vault_pass|s3cfg|boto|my\.cnf)$") && !n.matches(r"\.(example|sample|template)$")
+      || n.matches(r"/(credentials\.tfrc\.json|master\.key|secrets\.toml)$|\.tfstate(\.backup)?$")
       || n.matches(r"^/proc(/|$)") && !confined
       || n.matches(r"/\.env(\.[^/]*)?$") && !n.matches(r"\.(example|sample|template)$"))
   # Git takes any folder with a HEAD for a repository, and runs what its config names.

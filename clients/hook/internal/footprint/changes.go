@@ -2,6 +2,7 @@ package footprint
 
 import (
 	"io/fs"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -71,7 +72,10 @@ func (s *script) addChanges(name string, args []string, dir string) bool {
 	case "rimraf":
 		s.removeAll(operandsOf(args), dir, true)
 		return true
-	case "chmod", "chown", "tee", "touch", "truncate":
+	case "chmod", "chown", "touch":
+		defer func(before []string) { s.current.rewrites = before }(s.current.rewrites) // the content stays
+		fallthrough
+	case "tee", "truncate":
 		return in.writeAll(s.withListed(operandsOf(args, "-d", "-t", "-s")), extent{})
 	case "cp", "install", "ln", "mv", "rsync":
 		return s.addCopies(name, args, dir)
@@ -124,9 +128,13 @@ func (s *script) addCopies(name string, args []string, dir string) bool {
 		return false
 	}
 	sources, target := s.withListed(operands[:len(operands)-1]), operands[len(operands)-1]
-	toScratch := s.isScratch(absolute(dir, target) + "/" + unknownPart)
+	isScratch := func(source string) bool { return s.isScratch(absolute(dir, target) + "/" + filepath.Base(source)) }
+	toScratch := !slices.ContainsFunc(sources, func(source string) bool { return !isScratch(source) })
 	if toScratch {
 		s.write(dir, target, extent{})
+		for _, source := range sources {
+			s.current.rewrites = append(s.current.rewrites, realPath(absolute(dir, target)+"/"+filepath.Base(source)))
+		}
 	} else {
 		invocation{s, parsedArgs{operands: append(slices.Clip(sources), target)}, dir}.writeTarget(extent{})
 		s.addCopiedWithin(sources, target, dir)

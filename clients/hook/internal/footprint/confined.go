@@ -40,11 +40,19 @@ type confinement struct {
 	listings      map[string]listing // by the word that stands for each
 	input, output listing            // of the current command, and of the last; nil where it is not known
 
+	stdin, stdout content            // of the current command, and of the last
+	written       map[string]content // the files that the command line has written, by their real paths
+
+	running   []string    // the scripts that the current command is inside of
+	scripts   int         // how many were followed
+	onlySure  func() bool // whether what is unclear in the current script is no risk; it may have to ask git
+	repeating int         // how many loops the current command is inside of
+
 	unsaved *unsavedWork // is read on first use
 }
 
 func (c *collector) risk(kind RiskKind, format string, args ...any) {
-	if c.confinement == nil {
+	if c.confinement == nil || kind == Unclear && c.onlySure() {
 		return
 	}
 	r := Risk{kind, fmt.Sprintf("%.200s", fmt.Sprintf(format, args...))}
@@ -68,6 +76,8 @@ func (s *script) runConfined(fields []string, dir string) bool {
 	switch {
 	case isUnknown(name):
 		s.risk(Unclear, "which program `%s` runs", text)
+	case name == "shift" || name == "set" && len(operandsOf(args, "-o", "+o", "-eo", "-euo", "-euxo", "-exo")) > 0 && !strings.HasPrefix(args[0], "+"):
+		s.forgetParameters()
 	case name == "git":
 		s.gitRisks(args, dir, text)
 	case sends(name, args):
@@ -75,6 +85,10 @@ func (s *script) runConfined(fields []string, dir string) bool {
 	case name == "read" || name == "mapfile" || name == "readarray" || name == "unset" || name == "getopts" || name == "printf" && slices.Contains(args, "-v"):
 		s.readInto(name, args)
 	}
+	if strings.Contains(fields[0], "/") && !isUnknown(name) {
+		s.runByPath(fields, dir)
+	}
+	s.runTasks(name, args, dir)
 	s.runLaunched(name, args, dir)
 	return s.addChanges(name, args, dir)
 }

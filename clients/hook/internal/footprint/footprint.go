@@ -67,6 +67,8 @@ type Place struct {
 	// Confined is set in a sandbox, where Project is the project's real path.
 	Confined bool
 	Project  string
+	// Writable are the real paths of the host's that a sandbox can change.
+	Writable []string
 }
 
 // A collector builds a footprint.

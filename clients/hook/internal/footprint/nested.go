@@ -11,7 +11,7 @@ import (
 )
 
 // maxNesting is how deep commands within commands are followed.
-const maxNesting = 6
+const maxNesting = 8
 
 var (
 	shells       = regexp.MustCompile(`^(?:ba|da|k|z)?sh$`)
@@ -39,8 +39,11 @@ func (s *script) analyzeUnknown(fields []string, dir string) {
 	case name == "eval":
 		analyzeText(strings.Join(args, " "))
 	case name == "source" || name == "." || shells.MatchString(name) && !slices.ContainsFunc(args, scriptOption.MatchString):
-		s.startsShell = true
-		s.readsScript = s.readsScript || s.Confined && !hasOption(args, "n", "version") && s.isFedScript(args, dir)
+		if s.Confined {
+			s.runShell(name, args, dir)
+		} else {
+			s.startsShell = true
+		}
 	case shells.MatchString(name):
 		after := args[slices.IndexFunc(args, scriptOption.MatchString):]
 		if i := slices.IndexFunc(after, func(arg string) bool { return !strings.HasPrefix(arg, "-") }); i >= 0 {
@@ -54,16 +57,6 @@ func (s *script) analyzeUnknown(fields []string, dir string) {
 	case (name == "cp" || name == "install" || name == "ln" || name == "rsync") && len(operands) > 1:
 		invocation{s, parsedArgs{operands: operands}, dir}.writeTarget(extent{})
 	}
-}
-
-// isFedScript reports whether a shell's script comes from its input, or from a file that the command line writes.
-func (s *script) isFedScript(args []string, dir string) bool {
-	operands := operandsOf(args, "-o")
-	if len(operands) == 0 || hasOption(args[:slices.Index(args, operands[0])], "s") || isUnknown(filepath.Base(operands[0])) || operands[0] == "/dev/stdin" {
-		return len(s.inputs) == 0
-	}
-	p, _ := Locate(absolute(dir, operands[0]))
-	return len(s.possibleInputs) > 0 && slices.ContainsFunc(s.Writes, func(written Path) bool { return written.Real == p.Real })
 }
 
 func (s *script) runText(text, dir string) {
@@ -91,13 +84,19 @@ func (s *script) nested(analyze func(inner *script)) {
 	s.Reads, s.Writes, s.Addresses, s.Variables = inner.Reads, inner.Writes, inner.Addresses, inner.Variables
 	s.entries = inner.entries
 	s.looked, s.passesNames = append(s.looked, inner.looked...), s.passesNames || inner.passesNames
-	s.startsShell, s.readsScript = s.startsShell || inner.startsShell, s.readsScript || inner.readsScript && len(inner.possibleInputs) == 0
+	s.startsShell = s.startsShell || inner.startsShell
+	if s.Confined {
+		s.current.rewrites = append(s.current.rewrites, inner.current.rewrites...)
+	}
 }
 
 // addHeredoc notes the text of a here-document or a here-string.
 func (s *script) addHeredoc(w *syntax.Word, dirs []string) {
 	static := s.staticWords([]*syntax.Word{w}, dirs)[0]
 	text, _ := expand.Literal(&expand.Config{Env: s.environ(dirs[0])}, static.Word) // static words cannot fail
+	if s.Confined {
+		s.stdin = &text
+	}
 	for _, dir := range dirs {
 		s.possibleInputs = append(s.possibleInputs, snippet{text, dir})
 	}

@@ -27,15 +27,35 @@ func within(name, folder string) bool {
 	return strings.HasPrefix(name+"/", strings.TrimSuffix(folder, "/")+"/")
 }
 
-// isScratch reports whether a path is in the sandbox's own temporary folder or caches.
+// lasting returns the folders in which a change outlasts the session.
+func (c *collector) lasting() []string { return append([]string{c.Project}, c.Writable...) }
+
+// isScratch reports whether a path is in the sandbox's own temporary folder or caches, whatever any unknown part of it is.
 func (c *collector) isScratch(name string) bool {
 	p, err := Locate(name)
-	if err != nil || within(p.Real, c.Project) || within(c.Project, p.Real) {
+	start, _, isOpen := strings.Cut(p.Real, unknownPart)
+	mayLast := func(folder string) bool {
+		return within(p.Real, folder) || within(folder, p.Real) || isOpen && strings.HasPrefix(folder, start)
+	}
+	if err != nil || slices.ContainsFunc(c.lasting(), mayLast) {
 		return false
 	} else if within(p.Real, c.Home) {
 		return within(p.Real, c.Home+"/.cache") || within(p.Real, c.Home+"/.npm")
 	}
 	return within(p.Real, "/tmp") || within(p.Real, "/var/tmp")
+}
+
+// inOwnFolder cuts the project or another lasting folder off a path, so that a /tmp or a /build above it makes nothing a byproduct.
+func (c *collector) inOwnFolder(name string) string {
+	for _, folder := range c.lasting() {
+		if within(name, folder) {
+			return strings.TrimPrefix(name, folder)
+		}
+	}
+	if start, _, isOpen := strings.Cut(name, unknownPart); isOpen {
+		return name[strings.LastIndex(start, "/"):]
+	}
+	return name
 }
 
 // removeAll lists what a command removes. A word may stand for a listing.
@@ -55,17 +75,21 @@ func (s *script) removeOne(name, dir string, recursive, inBulk bool) {
 		s.write(dir, name, extent{})
 		return
 	}
-	inProject := strings.TrimPrefix(p.Real, s.Project)
+	inProject := s.inOwnFolder(p.Real)
 	isFolder := recursive && isDir(p.Real)
 	switch {
 	case isUnknown(name) && s.isScratch(full) && !strings.Contains(name, ".."):
+		return
+	case isUnknown(full) && strings.Contains(inProject+"/", "/.git/") && !s.isScratch(full) && !isUnknown(name):
+		s.risk(Destroys, "rm %s", name)
 		return
 	case isUnknown(full) && !byproduct.MatchString(inProject):
 		s.risk(Unclear, "what is removed at %s", name)
 		return
 	case s.isScratch(full):
 		isFolder = false
-	case strings.Contains(inProject+"/", "/.git/") || within(s.Project, p.Real) && isFolder || s.losesWork(p.Real, isFolder, inBulk):
+	case strings.Contains(inProject+"/", "/.git/") || isFolder && slices.ContainsFunc(s.lasting(), func(folder string) bool { return within(folder, p.Real) }) ||
+		s.losesWork(p.Real, isFolder, inBulk):
 		s.risk(Destroys, "rm %s", name)
 	case inDependency.MatchString(inProject):
 		return
@@ -85,7 +109,7 @@ func (s *script) losesWork(name string, isFolder, inBulk bool) bool {
 	if slices.ContainsFunc(work.changed, func(changed string) bool { return within(changed, name) }) {
 		return true
 	}
-	isWork := func(name string) bool { return !byproduct.MatchString(strings.TrimPrefix(name, s.Project)) }
+	isWork := func(name string) bool { return !byproduct.MatchString(s.inOwnFolder(name)) }
 	if !isFolder && !inBulk || !isWork(name) {
 		return false
 	} else if work.root == "" || !within(name, work.root) {

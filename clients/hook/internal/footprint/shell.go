@@ -33,7 +33,6 @@ type script struct {
 	depth          int       // how many commands it is inside of
 	possibleInputs []snippet // the texts that it may feed to a command
 	startsShell    bool      // it starts a shell that may take its script from one of those
-	readsScript    bool      // that shell is given no file, or one that the command line writes
 }
 
 // A step is what one simple command does that could change the meaning of another.
@@ -42,6 +41,9 @@ type step struct {
 	moves         bool // it moves a folder or a link, so a path may then lead elsewhere
 	usesPaths     bool
 	matches       []string // the words that its globs gave; their order depends on the locale
+
+	rewrites []string // in a sandbox, the real paths of the files that get another content
+	targets  []target // those of them that get its output
 }
 
 // isOneOfSeveralMatches reports whether a word came from a glob with several matches, so that another may take its place.
@@ -53,7 +55,7 @@ func (s *step) isOneOfSeveralMatches(word string) bool {
 func (p Place) Shell(text string) Footprint {
 	s := &script{collector: &collector{Place: p}}
 	if p.Confined {
-		s.confinement = &confinement{values: map[string]string{}, listings: map[string]listing{}}
+		s.confinement = &confinement{values: map[string]string{}, listings: map[string]listing{}, written: map[string]content{}, onlySure: func() bool { return false }}
 	}
 	s.analyzeText(text, p.Dir)
 	if p.Confined {
@@ -77,20 +79,17 @@ func (s *script) analyzeText(text, dir string) {
 	s.sequence(file.Stmts, []string{dir})
 	if s.startsShell {
 		for _, input := range s.possibleInputs {
-			if !s.Confined || s.readsScript {
-				s.runText(input.text, input.dir)
-			}
+			s.runText(input.text, input.dir)
 		}
-	}
-	if s.readsScript && s.depth == 0 && len(s.possibleInputs) == 0 {
-		s.risk(Unclear, "which script the shell is fed")
 	}
 	if s.reopensInput {
 		for _, name := range s.inputs {
 			s.addPath(&s.Writes, name, extent{})
 		}
 	}
-	s.checkInterference()
+	if s.depth == 0 { // otherwise the outer command is unknown already
+		s.checkInterference()
+	}
 }
 
 // sequence and the methods below it take the folders that the shell may be in. They return
@@ -108,12 +107,18 @@ func (s *script) statement(stmt *syntax.Stmt, dirs []string) (succeeded, ended [
 	defer func() { s.current = outer }()
 	s.current = &step{}
 	s.steps = append(s.steps, s.current)
+	if s.Confined {
+		defer func(outer content) { s.stdin = outer }(s.stdin)
+	}
 	for _, r := range stmt.Redirs {
 		s.redirect(r, dirs)
 	}
 	succeeded, ended = s.command(stmt.Cmd, dirs)
 	if s.Confined && !isPipeline(stmt.Cmd) {
-		s.output = nil
+		s.output, s.stdout = nil, nil
+	}
+	if s.Confined {
+		s.noteWritten()
 	}
 	if stmt.Negated || stmt.Background {
 		return ended, ended
@@ -146,8 +151,8 @@ func (s *script) command(cmd syntax.Command, dirs []string) (succeeded, ended []
 			return succeeded, s.union(ended, after)
 		}
 		if s.Confined && cmd.Op == syntax.Pipe {
-			defer func(outer listing) { s.input = outer }(s.input)
-			s.input = s.output
+			defer func(input listing, stdin content) { s.input, s.stdin = input, stdin }(s.input, s.stdin)
+			s.input, s.stdin = s.output, s.stdout
 		}
 		_, ended = s.statement(cmd.Y, ended)
 		return ended, ended
@@ -211,12 +216,16 @@ func (s *script) call(call *syntax.CallExpr, dirs []string) (succeeded, ended []
 			s.opaque(assign, dirs)
 		}
 	}
-	words := s.staticWords(call.Args, dirs)
-	output := fixedListing(nil, "")
+	staticWords := s.staticWords
+	if s.Confined {
+		staticWords = s.withArguments
+	}
+	words, output := staticWords(call.Args, dirs), fixedListing(nil, "")
+	var printed []content
 	for _, dir := range dirs {
 		fields := s.expand(words, dir)
 		if s.Confined {
-			output = either(output, s.listingOf(fields, dir))
+			output, printed = either(output, s.listingOf(fields, dir)), append(printed, s.printedBy(fields, dir))
 		}
 		if len(fields) > 0 && (fields[0] == "cd" || s.Confined && (fields[0] == "pushd" || fields[0] == "popd")) {
 			succeeded = s.union(succeeded, s.cd(fields[1:], dir))
@@ -227,7 +236,7 @@ func (s *script) call(call *syntax.CallExpr, dirs []string) (succeeded, ended []
 		succeeded = s.union(succeeded, []string{dir})
 	}
 	if s.Confined {
-		s.output = output
+		s.output, s.stdout = output, anyOf(printed)
 	}
 	return succeeded, s.union(succeeded, dirs)
 }
@@ -282,7 +291,13 @@ func (s *script) redirect(r *syntax.Redirect, dirs []string) {
 				if s.addFile(&s.Reads, dir, name, extent{}) {
 					s.inputs = append(s.inputs, absolute(dir, name))
 				}
+				if s.Confined {
+					s.stdin = s.contentOf(absolute(dir, name))
+				}
 			default:
+				if s.Confined && r.N == nil {
+					s.sendOutputTo(dir, name, r.Op == syntax.AppOut || r.Op == syntax.AppAll)
+				}
 				s.write(dir, name, extent{})
 			}
 		}
@@ -298,6 +313,9 @@ func (s *script) write(dir, name string, ext extent) {
 	if s.addFile(&s.Writes, dir, name, ext) {
 		s.current.writes = true
 		s.addLink(absolute(dir, name))
+		if s.Confined {
+			s.current.rewrites = append(s.current.rewrites, realPath(absolute(dir, name)))
+		}
 	} else if name != "/dev/null" {
 		s.reopensInput = true
 	}

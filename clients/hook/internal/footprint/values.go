@@ -2,6 +2,7 @@ package footprint
 
 import (
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -48,6 +49,8 @@ func (s *script) confinedPart(part syntax.WordPart, dirs []string) syntax.WordPa
 	case *syntax.CmdSubst:
 		if len(part.Stmts) != 1 {
 			break
+		} else if folder, isKnown := s.folderPrinted(part.Stmts[0], dirs); isKnown {
+			return &syntax.SglQuoted{Value: folder}
 		}
 		switch command := s.source(part.Stmts[0]); {
 		case command == "pwd":
@@ -60,6 +63,23 @@ func (s *script) confinedPart(part syntax.WordPart, dirs []string) syntax.WordPa
 		return &syntax.Lit{Value: s.wordFor(s.output)}
 	}
 	return &syntax.Lit{Value: unknownPart}
+}
+
+// folderPrinted returns the output of dirname "$0", or of cd FOLDER && pwd, by which scripts find their own folder.
+func (s *script) folderPrinted(stmt *syntax.Stmt, dirs []string) (string, bool) {
+	if script, isSet := s.values["0"]; isSet && ownFolder.MatchString(s.source(stmt)) {
+		return filepath.Dir(script), true
+	}
+	both, ok := stmt.Cmd.(*syntax.BinaryCmd)
+	if !ok || both.Op != syntax.AndStmt || !strings.HasPrefix(s.source(both.Y), "pwd") || !strings.HasPrefix(s.source(both.X), "cd ") || len(dirs) != 1 {
+		return "", false
+	}
+	if cd, ok := both.X.Cmd.(*syntax.CallExpr); ok && strings.Count(s.source(cd), "$(") < 2 {
+		if to := operandsOf(s.expand(s.staticWords(cd.Args[1:], dirs), dirs[0])); len(to) == 1 && !isUnknown(to[0]) {
+			return filepath.Clean(absolute(dirs[0], to[0])), true
+		}
+	}
+	return "", false
 }
 
 // isKnown reports whether a variable can be expanded. One whose value is not known can be only as it is.
@@ -130,12 +150,20 @@ func (s *script) withParameters(parameters []string, analyze func()) {
 	}
 	outer := s.values
 	s.values = maps.Clone(outer)
-	maps.DeleteFunc(s.values, func(name, _ string) bool { return !variableName.MatchString(name) })
+	s.forgetParameters()
 	for i, value := range parameters {
 		s.values[strconv.Itoa(i)] = value
 	}
+	if len(parameters) > 0 {
+		s.values[allParameters] = strings.Join(append([]string{""}, parameters[1:]...), "\x00")
+	}
 	analyze()
 	s.values = outer
+}
+
+// forgetParameters makes $1 and the rest unknown.
+func (s *script) forgetParameters() {
+	maps.DeleteFunc(s.values, func(name, _ string) bool { return !variableName.MatchString(name) && name != "0" })
 }
 
 // compound follows a declaration, a loop, a condition or a function. It returns the folders that the shell may then be in.
@@ -147,6 +175,13 @@ func (s *script) compound(cmd syntax.Command, dirs []string) []string {
 			s.assign(a, dirs)
 		}
 		return dirs
+	case *syntax.CaseClause:
+		return s.choose(cmd, dirs)
+	case *syntax.WhileClause, *syntax.ForClause:
+		s.repeating++ // a later round may have other values
+		defer func() { s.repeating-- }()
+	}
+	switch cmd := cmd.(type) {
 	case *syntax.ForClause:
 		if loop, ok := cmd.Loop.(*syntax.WordIter); ok && len(loop.Items) > 0 {
 			return s.loop(loop, cmd.Do, dirs)

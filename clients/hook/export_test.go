@@ -1,0 +1,3 @@
+package hook
+
+var FindRelayAt = findRelayAt

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package hook
+
+import "errors"
+
+func checkServedFromOutside(string) error { return errors.New("only Linux has a sandbox; remove it") }
