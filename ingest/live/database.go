@@ -15,8 +15,8 @@ type session interface {
 	fetch(ctx context.Context, queries []Query) ([][]byte, error)
 	// try runs a read with NULL for its key, and returns its columns.
 	try(ctx context.Context, r *Read) ([]string, error)
-	// isStandby reports whether what the transaction has read so far may be a copy.
-	isStandby() bool
+	// checkPrimary fails if what the transaction has read so far may be a copy.
+	checkPrimary() error
 	// end ends the transaction. After one that failed, it also forgets what it has prepared.
 	end(ctx context.Context, failed bool) error
 	ping(ctx context.Context) error
@@ -164,8 +164,8 @@ func (t *transaction) run(ctx context.Context, do func(session) error) (err erro
 	default:
 		err = do(t.held.Value())
 	}
-	if err == nil && t.held.Value().isStandby() && t.lag() <= 0 {
-		err = errStandby
+	if err == nil && t.lag() <= 0 {
+		err = t.held.Value().checkPrimary()
 	}
 	t.failed = err != nil
 	return err
@@ -200,8 +200,8 @@ func (t *transaction) Close() {
 		ctx, cancel := context.WithTimeout(context.Background(), t.source.Timeout)
 		defer cancel()
 		c := held.Value()
-		// After a failover, a new connection may find the primary.
-		refused := c.isStandby() && t.lag() <= 0
+		// After a failover, a new connection may find the primary. After a grant, only a new one has the right.
+		refused := c.checkPrimary() != nil && t.lag() <= 0
 		if refused || c.end(ctx, failed) != nil {
 			held.Destroy()
 			return

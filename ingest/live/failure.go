@@ -19,10 +19,12 @@ var (
 	errTimeout        = unreachable("it did not answer in time")
 	errConnectionLost = unreachable("the connection was lost")
 	errStandby        = errors.New("the server is a standby or a replica, which may be behind; give the primary's URL, or state the source's lag in the schema")
-	errWrites         = errors.New("the query writes or locks rows, and a read may not; write a plain SELECT")
-	errPassword       = errors.New("the server refuses the user or the password; check the URL")
-	errNoDatabase     = errors.New("the database does not exist, or the user may not use it; check the URL")
-	errSnapshotEnded  = errors.New("the snapshot has failed, or is closed")
+	errMayBeReplica   = errors.New("the user may not ask whether the server is a replica, which may be behind; " +
+		"run GRANT REPLICATION CLIENT ON *.* TO the user (in MariaDB, REPLICA MONITOR), or state the source's lag in the schema")
+	errWrites        = errors.New("the query writes or locks rows, and a read may not; write a plain SELECT")
+	errPassword      = errors.New("the server refuses the user or the password; check the URL")
+	errNoDatabase    = errors.New("the database does not exist, or the user may not use it; check the URL")
+	errSnapshotEnded = errors.New("the snapshot has failed, or is closed")
 )
 
 func unreachable(format string, args ...any) error {
@@ -84,7 +86,7 @@ func checkReads(ctx context.Context, s *Source, try func(context.Context, *Read)
 			return columns, fmt.Errorf("%w: %w", input.At(s.Place, "%s", s.Name), err)
 		case isOfRead:
 			problems.Errorf(r.Place, "%v", err)
-		case errors.Is(err, errStandby):
+		case errors.Is(err, errStandby), errors.Is(err, errMayBeReplica):
 			problems.Errorf(r.Place, "%s: %v", r.Name, err)
 			return columns, problems.Err()
 		default:

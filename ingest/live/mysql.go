@@ -39,6 +39,7 @@ type mySession struct {
 	reads     map[*Read]*myRead
 
 	begun, standby bool
+	mayNotAsk      bool // whether the server is a replica
 	abandoned      bool // a query may still be running
 }
 
@@ -85,6 +86,7 @@ func (s *mySession) setUp(ctx context.Context, limitMillis int64) error {
 	if err == nil {
 		s.beginning += "; " + status
 	} else if mysqlNumber(err) == myLacksPrivilege {
+		s.mayNotAsk = true
 		return nil
 	}
 	return err
@@ -171,7 +173,15 @@ func (s *mySession) failure(read *Read, err error) error {
 	return &readError{read, err}
 }
 
-func (s *mySession) isStandby() bool { return s.standby }
+func (s *mySession) checkPrimary() error {
+	switch {
+	case s.standby:
+		return errStandby
+	case s.mayNotAsk:
+		return errMayBeReplica
+	}
+	return nil
+}
 
 func (s *mySession) end(ctx context.Context, failed bool) error {
 	if s.abandoned {

@@ -83,4 +83,14 @@ func TestMySQLServerSettings(t *testing.T) {
 	}
 	db.Exec(change)
 	s.wantFailure("replica", "Order", "1")
+
+	// A user who may not ask cannot tell it from the primary.
+	user, url = db.NewUser()
+	db.Exec("revoke all privileges, grant option from " + user + "; grant select on orders to " + user)
+	s = db.open(url, orderRead)
+	s.wantFailure("GRANT REPLICATION CLIENT", "Order", "1")
+	_, err = s.Check(t.Context())
+	wantSafeError(t, err, "sources.yaml:", "GRANT REPLICATION CLIENT")
+	s.lag.Store(int64(time.Second))
+	s.wantRows(firstOrder, "Order", "1")
 }

@@ -196,7 +196,12 @@ func (s *pgSession) keepPrepared(ctx context.Context, statements ...string) erro
 	return nil
 }
 
-func (s *pgSession) isStandby() bool { return s.standby }
+func (s *pgSession) checkPrimary() error {
+	if s.standby {
+		return errStandby
+	}
+	return nil
+}
 
 func (s *pgSession) end(ctx context.Context, failed bool) error {
 	sql := "rollback"

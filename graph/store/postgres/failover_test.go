@@ -114,6 +114,7 @@ func TestALaggingStandbyIsPromoted(t *testing.T) {
 		rig.Check(t, stores[name].Append(t.Context(), appending("kept")))
 	}
 	shop := tenanttest.Open(t, db.Tenant("shop"), now).Refunds(1)
+	unaware := tenanttest.Open(t, db.Tenant("unaware"), now).Refunds(1)
 	kept, err := shop.Store.Head(t.Context())
 	rig.Check(t, err)
 	var sent string
@@ -127,12 +128,22 @@ func TestALaggingStandbyIsPromoted(t *testing.T) {
 	}
 	rig.Check(t, stores["staging"].Stage(t.Context(), staged("lost")))
 	shop.Expect(tenanttest.Refund(1, 100), tenanttest.Allow)
+	tenanttest.Open(t, open(t, primary.URL).Tenant("unaware"), now).Expect(tenanttest.Refund(1, 100), tenanttest.Allow) // it never sees the standby
 	primary.Crash()
 	standby.Promote()
 
+	// A replica that knew of no lost commit gives no verdict either.
+	_, err = unaware.ValidateAction(t.Context(), tenant.Admin(), tenanttest.Refund(1, 100))
+	expectError(t, "a replica that was unaware", err, "was no synchronous standby")
+
+	replaced["whole"], replaced["staging"] = 1, 1
 	for name, n := range replaced {
+		other := db.Tenant(name)
+		if err := other.Append(t.Context(), appending("unheeding")); !errors.Is(err, store.ErrLostEntries) {
+			t.Errorf("a new process on the tenant %q gave %v", name, err)
+		}
 		for range n {
-			rig.Check(t, db.Tenant(name).Append(t.Context(), appending("other")))
+			rig.Check(t, other.Append(t.Context(), appending("other")))
 		}
 	}
 	expectError(t, "staging more", stores["staging"].Stage(t.Context(), staged("more")), "has lost writes")
@@ -140,16 +151,21 @@ func TestALaggingStandbyIsPromoted(t *testing.T) {
 		if err := s.Append(t.Context(), nothing); errors.Is(err, store.ErrLostEntries) != (name != "whole") {
 			t.Errorf("the tenant %q gave %v", name, err)
 		}
+		if name == "shorter" { // nothing has been written since the promotion
+			expectError(t, "the promotion", s.Append(t.Context(), nothing), "was promoted")
+		}
 		rig.Check(t, s.Append(t.Context(), appending("stop")))
 	}
 
 	_, err = shop.ValidateAction(t.Context(), tenant.Admin(), tenanttest.Refund(1, 100))
 	expectError(t, "a second refund", err, "has lost entries")
-	rig.Eventually(t, "the stop is written", func() bool {
-		head, err := db.Tenant("shop").Head(t.Context())
-		return err == nil && head > kept
-	})
-	tenanttest.Open(t, db.Tenant("shop"), now).Expect(tenanttest.Refund(1, 100), tenanttest.Deny, "STOPPED", "lost entries")
+	for _, name := range []string{"shop", "unaware"} {
+		rig.Eventually(t, "the stop is written", func() bool {
+			head, err := db.Tenant(name).Head(t.Context())
+			return err == nil && head > kept
+		})
+		tenanttest.Open(t, db.Tenant(name), now).Expect(tenanttest.Refund(1, 100), tenanttest.Deny, "STOPPED", "lost entries")
+	}
 }
 
 func TestADumpRestoresIntoANewCluster(t *testing.T) {

@@ -20,8 +20,9 @@ type tenant struct {
 	appending  gate // so that a tenant takes one connection to wait for its lock
 	confirming gate // so that readers share one wait for the standby
 
-	mu    sync.Mutex
-	known knowledge
+	mu      sync.Mutex
+	known   knowledge
+	doubted commitID // the last one after which a promotion was reported
 }
 
 // A gate lets one caller through at a time.
@@ -71,11 +72,26 @@ func (t *tenant) reportLoss() error {
 	return fmt.Errorf("%w: %s lacks commits that this server has seen", store.ErrLostEntries, t.db.where)
 }
 
+// reportPromotion fails the first Append after a promotion that may have lost commits, so that the next can write the tenant's stop.
+// Otherwise a process that never knew those commits would go on deciding without them.
+func (t *tenant) reportPromotion(s state) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !s.mayHaveLost || t.doubted == s.last {
+		return nil
+	}
+	t.doubted = s.last
+	return fmt.Errorf("%w, or may have: %s was promoted or recovered to an earlier time, and was no synchronous standby", store.ErrLostEntries, t.db.where)
+}
+
 // A state is where a tenant's log stands in the database.
 type state struct {
 	head       uint64
 	last       commitID
 	hasStandby bool // commits wait for one
+
+	cluster, timeline *int64 // of the server, or nil where it does not tell
+	mayHaveLost       bool   // a standby that commits did not wait for was promoted after the last one
 }
 
 // readState sends a batch, with a query for the tenant's state at its end.
@@ -84,7 +100,7 @@ func (t *tenant) readState(ctx context.Context, conn *pgx.Conn, b *pgx.Batch) (s
 	var v version
 	var isWhole bool
 	scanInto(b.Queue("select * from precept_store.state($1, $2, $3, $4, $5)", t.name, known.last.number, known.last.mark, t.stager, known.staged),
-		&v.format, &v.layout, &s.head, &s.last.number, &s.last.mark, &isWhole, &s.hasStandby)
+		&v.format, &v.layout, &s.head, &s.last.number, &s.last.mark, &isWhole, &s.hasStandby, &s.cluster, &s.timeline, &s.mayHaveLost)
 	if err := conn.SendBatch(ctx, b).Close(); err != nil {
 		return s, err
 	} else if err := t.db.checkVersion(v); err != nil {

@@ -22,6 +22,10 @@ create table precept_store.commits (
   number bigint,
   mark bigint not null,
   head bigint not null,
+  server_start timestamptz not null, -- of the server that took it
+  cluster bigint,                    -- that server's system identifier and timeline, where it tells them
+  timeline integer,
+  had_standby boolean not null,      -- commits waited for one
   primary key (tenant, number)
 );
 
@@ -67,22 +71,42 @@ create function precept_store.has_commit(name text, its_number bigint, its_mark 
   return exists (select from precept_store.commits c where c.tenant = name and c.number = its_number and c.mark = its_mark);
 end $$;
 
-create function precept_store.add_commit(name text, number bigint, mark bigint, head bigint) returns void language plpgsql as $$ begin
-  insert into precept_store.commits values (name, number, mark, head);
+create function precept_store.add_commit(name text, number bigint, mark bigint, head bigint, cluster bigint, timeline integer)
+returns void language plpgsql as $$ begin
+  insert into precept_store.commits
+  values (name, number, mark, head, pg_postmaster_start_time(), cluster, timeline, current_setting('synchronous_standby_names') <> '');
 end $$;
 
--- is_whole says whether the database has all that the caller knows to be durable.
+-- Each promotion of a standby, and each recovery to an earlier time, begins a new timeline.
+create function precept_store.lineage(out cluster bigint, out timeline integer) language plpgsql as $$ begin
+  timeline := ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::integer;
+  cluster := (pg_control_system()).system_identifier;
+exception when feature_not_supported or object_not_in_prerequisite_state then -- a server that keeps its log in some other way
+  null;
+end $$;
+
+-- is_whole says whether the database has all that the caller knows to be durable. may_have_lost says that
+-- a standby was promoted after the last commit, and that commits had not waited for it, so there may have been more.
 create function precept_store.state(name text, known_number bigint, known_mark bigint, stager bigint, known_staged bigint,
-  out format bigint, out layout bigint, out head bigint, out number bigint, out mark bigint, out is_whole boolean, out has_standby boolean
-) language plpgsql stable as $$ begin
+  out format bigint, out layout bigint, out head bigint, out number bigint, out mark bigint, out is_whole boolean, out has_standby boolean,
+  out cluster bigint, out timeline integer, out may_have_lost boolean
+) language plpgsql stable as $$
+declare
+  is_same_server boolean;
+  had_standby boolean;
+begin
   perform precept_store.check_primary() where pg_is_in_recovery();
   select v.format, v.layout, coalesce(c.head, 0), coalesce(c.number, 0), coalesce(c.mark, 0),
     (known_number = 0 or c.number is not distinct from known_number and c.mark = known_mark or precept_store.has_commit(name, known_number, known_mark))
       and known_staged <= coalesce((select s.staged from precept_store.stagers s where s.id = stager), 0),
-    current_setting('synchronous_standby_names') <> ''
-  into strict format, layout, head, number, mark, is_whole, has_standby
+    current_setting('synchronous_standby_names') <> '', c.cluster, c.timeline, false, c.server_start = pg_postmaster_start_time(), c.had_standby
+  into strict format, layout, head, number, mark, is_whole, has_standby, cluster, timeline, may_have_lost, is_same_server, had_standby
   from precept_store.version v
   left join (select * from precept_store.commits c where c.tenant = name order by c.number desc limit 1) c on true;
+  if is_same_server is not true then -- a primary changes its timeline only by way of a restart
+    select l.cluster, l.timeline, coalesce(l.cluster = state.cluster and l.timeline <> state.timeline and not had_standby, false)
+    into strict cluster, timeline, may_have_lost from precept_store.lineage() l;
+  end if;
 end $$;
 
 -- Only a transaction that has written waits for the standby when it commits.

@@ -32,7 +32,7 @@ func (t *tenant) Append(ctx context.Context, build func(head uint64) ([]store.Re
 			return lastingError{err}
 		}
 		sent = commitID{s.last.number + 1, rand.Int64()}
-		b.Queue("select precept_store.add_commit($1, $2, $3, $4)", t.name, sent.number, sent.mark, newHead)
+		b.Queue("select precept_store.add_commit($1, $2, $3, $4, $5, $6)", t.name, sent.number, sent.mark, newHead, s.cluster, s.timeline)
 		if err := commit(ctx, conn, b); err != nil {
 			return err
 		}
@@ -50,6 +50,8 @@ func (t *tenant) lock(ctx context.Context, conn *pgx.Conn, sought commitID) (s s
 	}
 	if s, err = t.readState(ctx, conn, b); err != nil {
 		return s, false, err
+	} else if err := t.reportPromotion(s); err != nil {
+		return s, false, lastingError{err}
 	}
 	err = t.confirm(ctx, s, func(use func(*pgx.Conn) error) error {
 		return t.db.try(ctx, t.db.pool, func(_ context.Context, other *pgx.Conn) error { return use(other) })

@@ -14,7 +14,8 @@ import (
 
 var mySQL = product{
 	scheme: "mysql", killSignal: "KILL",
-	createUser: "create user USER identified by 'PASSWORD'; grant show view on DATABASE.* to USER", // connecting takes some right
+	// Connecting takes some right. The last is for live reads, and only MariaDB reads its comment.
+	createUser: "create user USER identified by 'PASSWORD'; grant show view on DATABASE.* to USER; grant /*M! replica monitor, */ replication client on *.* to USER",
 	open: func(s *server, database string) *sql.DB {
 		config := mysql.NewConfig()
 		config.User, config.Passwd, config.Addr, config.DBName = adminUser, Password, "127.0.0.1:"+s.port, database
