@@ -66,6 +66,13 @@ func TestShopifyOrders(t *testing.T) {
 		"node:Order/#2,props:{placed_at:2026-03-02,total:900 JPY,refunded:0 JPY,outstanding:null,financial_status:voided,fulfilled_at:null,cancelled_at:2026-03-03},valid_from:2026-03-02",
 		"node:LineItem/#2/1…", "edge:item_of…", "covers:[placed_by],of:Order/#2,snapshot:true,valid_from:2026-03-02", "covers:[items],of:Order/#2…")
 
+	for id, isKept := range map[string]bool{"5478120000001": true, "": false, "5.47812E+12": false} {
+		got := fmt.Sprint(convertBuiltin(t, name, export(t, name, first+"|Id="+id)))
+		if strings.Contains(got, "OrderNumber/"+id) != isKept || strings.Contains(got, "error") {
+			t.Errorf("the id %q gave %s", id, got)
+		}
+	}
+
 	for want, rows := range map[string][]string{
 		`error: in.csv:2: column "Refunded Amount"…`:    {first + "|Refunded Amount="},
 		"error: in.csv:2: …the first of its rows":       {each, first},
@@ -126,10 +133,10 @@ func TestStripeAPI(t *testing.T) {
 		event(refund): {refunded + ",ref:evt_1,as_of:2026-03-02T00:00:00.000001Z", linked + "…"},
 		event(`{"object":"balance","available":[]}`): {"…no fact of 1 of the 1 rows"},
 		charge("eur", 900, `"amount_refunded":250,"customer":{"id":"cus_1"},"refunds":{"has_more":false,"data":[`+refund+`]}`): {
-			"node:Charge/ch_1…", "node:Customer/cus_1…", "edge:paid_by,from:Charge/ch_1,to:Customer/cus_1…", refunded, linked, whole + "valid_from:2026-03-01",
+			"node:Charge/ch_1…", "node:Customer/cus_1…", "edge:paid_by,from:Charge/ch_1,to:Customer/cus_1…", refunded, linked, "covers:[totals]…", whole + "valid_from:2026-03-01",
 		},
 		charge("eur", 900, `"amount_refunded":500,"customer":null,"refunds":{"has_more":true,"data":[`+refund+`]}`): {
-			"node:Charge/ch_1…", refunded, linked, "covers:[paid_by]…", whole + "retract:true…",
+			"node:Charge/ch_1…", refunded, linked, "covers:[paid_by]…", "covers:[totals]…", whole + "retract:true…",
 		},
 		charge("eur", 900, `"customer":null`): {`error: in.json:1: …amount_refunded…`},
 		event(`{"object":"dispute","id":"dp_1",` + created + `,"status":"lost","currency":"eur","amount":900,"charge":{"id":"ch_1"},"reason":"fraudulent"}`): {

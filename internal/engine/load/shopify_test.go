@@ -28,10 +28,10 @@ func TestShopifysWebhookGivesWhatItsExportDoes(t *testing.T) {
 	byWebhook, byExport := starter(t, "shopify-webhooks"), starter(t, "shopify-orders")
 	send(t, byWebhook, "shopify-webhooks", orderWebhook(0, "partially_refunded", shopifyRefund("", "success", "30.00", "EUR")))
 	file(t, byExport, "shopify-orders",
-		"Name,Email,Created at,Currency,Total,Refunded Amount,Outstanding Balance,Financial Status,Fulfilled at,Cancelled at,"+
+		"Name,Id,Email,Created at,Currency,Total,Refunded Amount,Outstanding Balance,Financial Status,Fulfilled at,Cancelled at,"+
 			"Lineitem name,Lineitem quantity,Lineitem price,Lineitem sku\n"+
-			"#1,ann@x.example,2026-05-30 12:00:00 +0200,EUR,100,30,0,partially_refunded,2026-05-30 15:00:00 +0200,,Mug,2,10.00,\n"+
-			"#1,ann@x.example,2026-05-30 12:00:00 +0200,,,,,,,,Pot,1,80.00,007")
+			"#1,55,ann@x.example,2026-05-30 12:00:00 +0200,EUR,100,30,0,partially_refunded,2026-05-30 15:00:00 +0200,,Mug,2,10.00,\n"+
+			"#1,,ann@x.example,2026-05-30 12:00:00 +0200,,,,,,,,Pot,1,80.00,007")
 	for _, node := range []string{"Order/#1", "LineItem/#1/1", "LineItem/#1/2"} {
 		if got, want := fields(t, byWebhook, node, now), fields(t, byExport, node, now); !slices.Equal(got, want) || len(got) < 4 {
 			t.Errorf("%s is %q, and by the export %q", node, got, want)
@@ -54,7 +54,7 @@ func TestWhatShopifysWebhooksLeaveToRefund(t *testing.T) {
 		"in a third currency":    {[]string{orderWebhook(5, partly, shopifyRefund("", "success", "1.00", "GBP"))}, 0},
 		"refunded, with no list": {[]string{orderWebhook(5, partly)}, 0},
 		"other topics": {[]string{
-			orderWebhook(5, partly, thirty), `{"id":55}`, `{"id":9,"admin_graphql_api_id":"gid://shopify/Refund/9","order_id":55}`,
+			orderWebhook(5, partly, thirty), `{"id":56}`, `{"id":55,"created_at":"2026-05-31T12:00:00Z"}`, `{"id":55,"admin_graphql_api_id":"gid://shopify/Refund/9","order_id":55}`,
 			strings.Replace(orderWebhook(6, "paid"), "/Order/", "/DraftOrder/", 1), strings.Replace(orderWebhook(6, "paid"), "/55", "/820982911946154508", 1),
 		}, 70},
 	} {
@@ -76,5 +76,27 @@ func TestAShopifyRefundThatNamesItsAllowCountsOnce(t *testing.T) {
 		tt.SetClock(fmt.Sprintf("2026-05-31T10:00:0%dZ", 3+i))
 		send(t, tt, "shopify-webhooks", orderWebhook(2+i, "partially_refunded", refunds...))
 		expectLeft(tt, "order", "#1", 70-30*i)
+	}
+}
+
+func TestADeletedShopifyOrderIsNotRefunded(t *testing.T) {
+	const deletion, export = `{"id":55}`, "export"
+	refund := &preceptv1.ValidateActionRequest{Action: "refund.issue", ArgsJson: `{"order":"#1","amount":"1.00 EUR"}`}
+	stories := permutations([]string{orderWebhook(0, "paid"), orderWebhook(5, "paid"), deletion})
+	stories = append(stories, []string{export, deletion}, []string{deletion, export},
+		[]string{orderWebhook(0, "paid"), `{"id":55,"admin_graphql_api_id":"gid://shopify/Order/55"}`})
+	for _, story := range stories {
+		tt := starter(t, "shopify-webhooks")
+		for _, step := range story {
+			if step == export {
+				file(t, tt, "shopify-orders", "Name,Id,Created at,Currency,Total,Outstanding Balance,Refunded Amount,Financial Status\n#1,55,2026-05-30T10:00:00Z,EUR,100,0,0,paid",
+					"--as-of", "2026-05-31T09:00:00Z")
+			} else {
+				send(t, tt, "shopify-webhooks", step)
+			}
+		}
+		tt.Expect(refund, Deny, "#not-deleted")
+		send(t, tt, "shopify-webhooks", strings.ReplaceAll(orderWebhook(9, "paid"), "55", "56")) // another order takes the name
+		tt.Expect(refund, Allow)
 	}
 }

@@ -54,6 +54,43 @@ func TestAStripeRefundCountsWithoutItsChargesEvent(t *testing.T) {
 	}
 }
 
+// totalEvent is the event of a refund that took the charge's total from some euros to others.
+func totalEvent(second, from, to int) string {
+	return strings.Replace(chargeEvent(second, to), `"data":{`, fmt.Sprintf(`"data":{"previous_attributes":{"amount_refunded":%d},`, 100*from), 1)
+}
+
+func TestTwoStripeRefundsOfOneSecondBothCount(t *testing.T) {
+	large, small := refundEvent(5, "re_40", 40), refundEvent(5, "re_10", 10)
+	for name, c := range map[string]struct {
+		events []string
+		left   int
+	}{
+		"one's total and the other's refund": {[]string{chargeEvent(5, 40), small}, 50},
+		"with the total before":              {[]string{totalEvent(5, 0, 40), small}, 50},
+		"after an earlier total":             {[]string{chargeEvent(2, 30), chargeEvent(5, 70), small}, 20},
+		"as large as an untold total":        {[]string{totalEvent(5, 30, 40), large}, 20},
+		"one, after untold ones":             {[]string{totalEvent(5, 30, 40), small}, 60},
+		"all their events":                   {[]string{totalEvent(5, 7, 47), totalEvent(5, 47, 57), large, small}, 43},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for _, order := range permutations(c.events) {
+				tt := starter(t, "stripe-api")
+				send(t, tt, "stripe-api", order...)
+				expectLeft(tt, "charge", "ch_1", c.left)
+			}
+		})
+	}
+}
+
+func TestTheGreaterOfTwoStripeTotalsWinsByACent(t *testing.T) {
+	total := func(cents int) string {
+		return strings.Replace(stripeEvent(5, charge{id: "ch_1", status: "succeeded", captured: 10000, refunded: cents}.String()), `"amount":10000`, `"amount":100000000`, 1)
+	}
+	tt := starter(t, "stripe-api")
+	send(t, tt, "stripe-api", total(4000), total(3999))
+	expectLeft(tt, "charge", "ch_1", 60)
+}
+
 func TestAStripeAppealFollowsTheReview(t *testing.T) {
 	tt := New(t, now)
 	for i, pair := range [][2]string{{"under_review", "appeal_needs_response"}, {"appeal_needs_response", "appeal_under_review"}, {"appeal_under_review", "won"}} {

@@ -33,10 +33,11 @@ func NewFormulas(row *schema.Type, zone *time.Location) *Formulas {
 	var opts []cel.EnvOption
 	declare := declareInto(&opts)
 	declare("said", cel.BoolType, cel.DynType)
+	declare("readable", cel.BoolType, cel.DynType)
 	declare("hash", cel.StringType, cel.StringType)
 	declare("salesforceId", cel.StringType, cel.StringType)
 	c.language = must(c.language.Extend(opts...))
-	maps.Copy(c.builders, map[string]builder{"said": buildSaid, "hash": buildHash, "salesforceId": unary(salesforceID)})
+	maps.Copy(c.builders, map[string]builder{"said": buildSaid, "readable": buildReadable, "hash": buildHash, "salesforceId": unary(salesforceID)})
 	scope := &Scope{Compiler: c, env: &actionEnv{Env: c.language, inputs: map[string]code{}}, zone: zone, definitions: map[string]*definition{}}
 	root := &Formulas{scope}
 	return root.withInputs(map[string]code{
@@ -229,6 +230,15 @@ func buildSaid(c *call) code {
 	return code{steps: arg.steps, eval: func(r *Interpreter) any {
 		why := unknownIn(arg.eval(r))
 		return why == nil || why.message != ErrUnsaid.Error()
+	}}
+}
+
+// buildReadable builds readable(x), which is false where x needs a cell that is missing, is blank or cannot be read.
+func buildReadable(c *call) code {
+	arg := c.args[0]
+	return code{steps: arg.steps, eval: func(r *Interpreter) any {
+		why := unknownIn(arg.eval(r))
+		return why == nil
 	}}
 }
 

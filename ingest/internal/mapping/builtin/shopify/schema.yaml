@@ -1,5 +1,5 @@
 sources:
-  shopify: {feeds: [Order, LineItem, Customer, placed_by, item_of], lag: 1h}
+  shopify: {feeds: [Order, LineItem, Customer, OrderNumber, placed_by, item_of, numbered], lag: 1h}
 nodes:
   Customer:                                     # its id is a keyed hash of the email
     email: {type: string, personal: true}
@@ -16,9 +16,12 @@ nodes:
     quantity: int
     price: decimal                              # of one, in the order's currency
     sku: {type: string, optional: true}
+  OrderNumber:                                  # its id is Shopify's own for an order, which is all that a deletion tells
+    deleted: {type: bool, optional: true}       # true, or no value
 edges:
   placed_by: {from: Order, to: Customer, one: true, optional: true, inverse: orders}
   item_of:   {from: LineItem, to: Order, one: true, inverse: items}
+  numbered:  {from: Order, to: OrderNumber}
 principal: Customer
 actions:
   refund.issue:

@@ -1,5 +1,5 @@
 sources:
-  stripe: {feeds: [Charge, Refund, Dispute, Customer, paid_by, charge, contests], lag: 1h}
+  stripe: {feeds: [Charge, Refund, RefundTotal, Dispute, Customer, paid_by, charge, totals, contests], lag: 1h}
 nodes:
   Customer:                                     # its id is Stripe's, such as cus_…
   Charge:
@@ -17,6 +17,10 @@ nodes:
     amount: money
     status: string                              # "requested" until Stripe lists it; a failed or canceled one stays listed
     reason: {type: string, optional: true}
+  RefundTotal:                                  # a charge's "refunded" as one of its events gave it
+    told_at: timestamp
+    amount: money
+    previous: {type: money, optional: true}     # where the event is of the refund that changed it
   Dispute:
     created_at: timestamp
     amount: money
@@ -25,6 +29,7 @@ nodes:
 edges:
   paid_by:  {from: Charge, to: Customer, one: true, optional: true, inverse: charges}
   charge:   {from: Refund, to: Charge, one: true, optional: true, inverse: refunds}
+  totals:   {from: Charge, to: RefundTotal}
   contests: {from: Dispute, to: Charge, one: true, inverse: disputes}
 principal: Customer
 actions:

@@ -21,6 +21,17 @@
   args: {order: 1, amount: 40.00 USD}
   expect: deny
   reasons: [refunds#within-total]
+- name: An order that was deleted
+  facts:
+    - node: Order/1
+      props: {total: 100.00 USD, outstanding: 0.00 USD, refunded: 0.00 USD, financial_status: paid}
+      source: shopify
+    - {edge: numbered, from: Order/1, to: OrderNumber/55, source: shopify}
+    - {node: OrderNumber/55, props: {deleted: true}, source: shopify}
+  action: refund.issue
+  args: {order: 1, amount: 1.00 USD}
+  expect: deny
+  reasons: [refunds#not-deleted]
 - name: An agent's refund counts before an export shows it
   facts: *order
   after:

@@ -4,6 +4,7 @@ map: shopify-orders
 source: shopify
 columns:
   name:      Name
+  id:        {from: Id, optional: true, missing: unsaid}
   email:     {from: Email, optional: true, personal: true, missing: unsaid}
   created:   {from: Created at, type: timestamp, optional: true}
   currency:  {from: Currency, optional: true}
@@ -21,6 +22,7 @@ group: row.name
 same: row.created               # Shopify lets two orders have one name
 let:
   heads_order: has(row.currency) || has(row.status) || position == 1
+  has_number: heads_order && readable(row.id)   # a spreadsheet may have rounded it
   item_id: row.name + "/" + string(position)
   customer: hash(row.email)
 checks:
@@ -38,6 +40,23 @@ facts:
       financial_status: row.status.lowerAscii()
       fulfilled_at: row.fulfilled
       cancelled_at: row.cancelled
+  - node: {OrderNumber: row.id}
+    when: has_number
+    valid_from: always
+  - covers: [deleted]           # which leaves a deletion as it is, whichever arrives first
+    when: has_number
+    of: {OrderNumber: row.id}
+    valid_from: always
+  - edge: numbered
+    when: has_number
+    from: {Order: row.name}
+    to: {OrderNumber: row.id}
+    valid_from: always
+  - covers: [numbered]          # a later order may take the name of a deleted one
+    when: has_number
+    of: {Order: row.name}
+    valid_from: always
+    snapshot: true
   - node: {Customer: customer}
     when: heads_order && has(row.email)
     valid_from: always

@@ -10,6 +10,11 @@ let:
     order.financial_status == "refunded" ? math.least(order.refunded, order.total)
     : has(order.outstanding) ? math.least(order.total - order.outstanding, order.total) : order.total
 rules:
+  - id: not-deleted
+    floor: true
+    require: '!order.known("numbered").exists(n, has(n.deleted))'
+    else: deny
+    because: The order has been deleted in Shopify.
   - id: paid
     require: order.financial_status in ["paid", "partially_refunded", "refunded"]
     else: deny

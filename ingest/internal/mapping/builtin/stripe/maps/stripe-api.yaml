@@ -19,6 +19,7 @@ columns:
   charge:   {from: [data.object.charge.id, data.object.charge, charge.id, charge], optional: true}
   customer: {from: [data.object.customer.id, data.object.customer, customer.id, customer], optional: true, missing: unsaid}
   refunded: {from: [data.object.amount_refunded, amount_refunded], type: int}
+  previous: {from: data.previous_attributes.amount_refunded, type: int, missing: blank}
   captured: {from: [data.object.captured, captured], type: bool, missing: unsaid}
   taken:    {from: [data.object.amount_captured, amount_captured], type: int, missing: unsaid}
   disputed: {from: [data.object.disputed, disputed], type: bool, missing: unsaid}
@@ -58,8 +59,11 @@ let:
     stage + (said(row.captured) && row.captured ? 10 : 0)
     + 20 * (row.amount > 0 ? int((row.refunded * 20000).div(row.amount, 0, "up")) : 0)
     + (said(row.disputed) && row.disputed ? 500000 : 0)
+  has_total: is_charge && is_event && row.refunded > 0
+  total_id: '"%s/%d/%d/%d".format([row.id, row.sent, row.?previous.orValue(row.refunded), row.refunded])'
   second: 'is_event ? optional.of(timestamp(row.sent)) : optional.none()'
 as_of: 'second.optMap(t, t + duration(string(is_charge ? charge_stage : stage) + "us"))'
+sequence: 'is_event && is_charge ? optional.of(row.refunded) : optional.none()'   # for totals that are too close for a microsecond
 ref: 'is_event ? optional.of(row.event) : optional.none()'
 facts:
   - node: {Charge: row.id}
@@ -84,6 +88,21 @@ facts:
     valid_from: created
   - covers: [paid_by]           # a guest's payment is known to have no customer
     when: is_charge && !has(row.customer)
+    of: {Charge: row.id}
+    valid_from: created
+
+  # Each total is kept, to tell which refunds of its own second the latest holds.
+  - node: {RefundTotal: total_id}
+    when: has_total
+    valid_from: created
+    props: {told_at: timestamp(row.sent), amount: row.refunded * unit, previous: 'row.?previous.optMap(p, p * unit)'}
+  - edge: totals
+    when: has_total
+    from: {Charge: row.id}
+    to: {RefundTotal: total_id}
+    valid_from: created
+  - covers: [totals]            # they are only those that came as events, so a live read needs no other read for them
+    when: is_charge && !is_event && row.refunded > 0
     of: {Charge: row.id}
     valid_from: created
 
