@@ -39,7 +39,7 @@ func (g *Gateway) call(ctx context.Context, c caller, name string, req *mcp.Call
 		return errorResult(fmt.Errorf("%s did not run: %w", name, errDown), "")
 	}
 	args := compactArguments(req.Params.Arguments)
-	d := &dialog{req: req, key: keyOf(c, name, args), secret: []byte(g.Secret)}
+	d := &dialog{req: req, key: keyOf(c, name, args), secret: []byte(c.secret)}
 	clearance, err := g.authorize(ctx, c, name, args, d)
 	if d.question != nil {
 		return d.questionResult(name)
@@ -126,6 +126,7 @@ func (g *Gateway) authorize(ctx context.Context, c caller, name string, args jso
 type caller struct {
 	*precept.Client
 	who        *preceptv1.WhoAmIResponse
+	secret     string          // signs the questions to its customer; empty if it may not answer any
 	requestCtx context.Context // ends when the host has gone, so that nobody would get the reply
 }
 
@@ -134,9 +135,9 @@ const callerKey = "caller"
 func (g *Gateway) callerOf(req mcp.Request) caller {
 	extra := req.GetExtra()
 	if extra == nil || extra.Header == nil {
-		return caller{Client: g.Client, requestCtx: context.Background()}
+		return caller{Client: g.Client, secret: g.Secret, requestCtx: context.Background()}
 	} else if extra.TokenInfo == nil { // over HTTP, nobody may fall back on the gateway's own token
-		return caller{Client: g.Client.As(""), requestCtx: context.Background()}
+		return caller{Client: g.Client.As("").WithConfirmer(""), requestCtx: context.Background()}
 	}
 	return extra.TokenInfo.Extra[callerKey].(caller)
 }

@@ -46,11 +46,11 @@ type questionState struct {
 	Asked int
 }
 
-// option returns how the guard asks the customer, which is not at all if the host cannot show a form.
+// option returns how the guard asks the customer, which is not at all if the host cannot show a form, or may not answer it.
 func (d *dialog) option() precept.Option {
 	capabilities := d.req.ClientCapabilities()
 	switch {
-	case capabilities == nil || capabilities.Elicitation == nil,
+	case len(d.secret) == 0, capabilities == nil || capabilities.Elicitation == nil,
 		capabilities.Elicitation.Form == nil && capabilities.Elicitation.URL != nil:
 		return precept.AskCustomer(nil)
 	case d.req.ProtocolVersion() > lastWithSessions:
@@ -119,7 +119,7 @@ func (d *dialog) relayAnswer(ctx context.Context, c caller, name string) (review
 	payload, signature, _ := strings.Cut(d.req.Params.RequestState, ".")
 	text, err := base64.RawURLEncoding.DecodeString(payload)
 	var state questionState
-	if err != nil || !hmac.Equal([]byte(signature), []byte(d.sign(payload))) || unmarshal(text, &state) != nil {
+	if err != nil || len(d.secret) == 0 || !hmac.Equal([]byte(signature), []byte(d.sign(payload))) || unmarshal(text, &state) != nil {
 		return "", &precept.Refusal{Action: name, Cause: errUnknownState}
 	}
 	d.asked = state.Asked

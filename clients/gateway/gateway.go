@@ -34,7 +34,7 @@ type Options struct {
 	Wait time.Duration
 	// HideClosed leaves out of a list each tool whose options are all CLOSED.
 	HideClosed bool
-	// Secret signs the questions to customers. A replica with the same one takes their answers. The default is a random one.
+	// Secret signs the questions to the customer on stdio. A later process with the same one takes their answers. The default is a random one.
 	Secret string
 }
 

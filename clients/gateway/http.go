@@ -2,7 +2,9 @@ package gateway
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"strings"
@@ -20,6 +22,10 @@ import (
 
 // Path is where streamable HTTP is served.
 const Path = "/mcp"
+
+// ConfirmerHeader has the token with which a host answers for its customer. Any holder of an agent's token can
+// reach the port, so over HTTP the gateway's own tokens confirm nothing.
+const ConfirmerHeader = "Precept-Confirmer"
 
 // lastWithSessions is the last version of the protocol that has a handshake and sessions.
 const lastWithSessions = "2025-11-25"
@@ -55,11 +61,13 @@ func (g *Gateway) Serve(ctx context.Context, l net.Listener) error {
 	return s.Close()
 }
 
-// authenticate asks Precept whose token a request has, and has the SDK restrict each session to the agent that began it.
+// authenticate asks Precept whose token a request has, and has the SDK restrict each session to the agent that began it,
+// and to its confirmer's token, since an answer to a form is a request of its own.
 func (g *Gateway) authenticate(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		c := caller{Client: g.Client.As(token), requestCtx: r.Context()}
+		confirmer := r.Header.Get(ConfirmerHeader)
+		c := caller{Client: g.Client.As(token).WithConfirmer(confirmer), secret: confirmer, requestCtx: r.Context()}
 		err := status.Error(codes.Unauthenticated, "")
 		if strings.EqualFold(scheme, "Bearer") && !strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }) {
 			c.who, err = c.WhoAmI(r.Context())
@@ -72,7 +80,8 @@ func (g *Gateway) authenticate(next http.Handler) http.Handler {
 			http.Error(w, "Precept could not decide, so nothing ran: "+err.Error(), http.StatusServiceUnavailable)
 		default:
 			verifier := func(context.Context, string, *http.Request) (*auth.TokenInfo, error) {
-				return &auth.TokenInfo{UserID: c.name(), Extra: map[string]any{callerKey: c}}, nil
+				owner := fmt.Sprintf("%s %x", c.name(), sha256.Sum256([]byte(confirmer)))
+				return &auth.TokenInfo{UserID: owner, Extra: map[string]any{callerKey: c}}, nil
 			}
 			auth.RequireBearerToken(verifier, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true})(next).ServeHTTP(w, r)
 		}

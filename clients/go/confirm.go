@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -67,6 +68,14 @@ func (c *Client) ConfirmReview(ctx context.Context, shown Confirmation, yes bool
 		return Confirmation{}, err
 	}
 	return confirmationOf(shown.ReviewID, res.GetReview())
+}
+
+// WithConfirmer returns a client that relays answers with another confirmer's token, or with none if that is empty.
+// It shares this one's connection.
+func (c *Client) WithConfirmer(token string) *Client {
+	other := *c
+	other.config.ConfirmerToken = strings.TrimSpace(token)
+	return &other
 }
 
 func (c *Client) confirmer() (preceptv1.ReviewServiceClient, error) {

@@ -7,7 +7,7 @@ const { StreamableHTTPClientTransport } = require("@modelcontextprotocol/sdk/cli
 const { ElicitRequestSchema } = require("@modelcontextprotocol/sdk/types.js");
 
 async function main(target, ...args) {
-  const headers = { Authorization: `Bearer ${process.env.PRECEPT_TOKEN}` };
+  const headers = { Authorization: `Bearer ${process.env.PRECEPT_TOKEN}`, "Precept-Confirmer": process.env.PRECEPT_EXECUTOR_TOKEN };
   const client = new Client({ name: "host", version: "1" }, { capabilities: { elicitation: {} } });
   client.setRequestHandler(ElicitRequestSchema, ({ params }) => {
     console.log(params.message);

@@ -75,8 +75,20 @@ func (k *kiosk) connect(way string, options mcp.ClientOptions, flags ...string) 
 	if transport == "stdio" {
 		return connectWith(k.t, &mcp.CommandTransport{Command: gateway(k.Agent, args...)}, version, options)
 	}
-	web := &mcp.StreamableClientTransport{Endpoint: listen(k.t, k.Agent, args...), HTTPClient: &http.Client{Transport: bearer(k.Token)}}
-	return connectWith(k.t, web, version, options)
+	return k.reach(listen(k.t, k.Agent, args...), tokens{k.Token, k.ExecutorToken}, version, options)
+}
+
+func (k *kiosk) reach(url string, as http.RoundTripper, version string, options mcp.ClientOptions) *host {
+	return connectWith(k.t, &mcp.StreamableClientTransport{Endpoint: url, HTTPClient: &http.Client{Transport: as}}, version, options)
+}
+
+// tokens are what a host sends that may answer for its customer.
+type tokens struct{ agent, confirmer string }
+
+func (t tokens) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	r.Header.Set("Precept-Confirmer", t.confirmer)
+	return bearer(t.agent).RoundTrip(r)
 }
 
 func eachKiosk(t *testing.T, test func(t *testing.T, k *kiosk, way string)) {
@@ -200,6 +212,42 @@ func TestAnAnswerCountsOnlyForItsOwnQuestionOnAnyReplica(t *testing.T) {
 		t.Error("a yes was taken twice")
 	}
 	k.upstream.got(t, "refuel "+k.args(1))
+}
+
+func TestTheAgentsTokenGivesNoYesOverHTTP(t *testing.T) {
+	k := newKiosk(t)
+	url := listen(t, k.Agent, "--url", k.url) // whose executor's token is a confirmer's too
+	willing := mcp.ClientOptions{ElicitationHandler: k.elicit}
+	for _, version := range []string{older, newer} {
+		k.willAnswer(agree, agree, agree)
+		k.reach(url, bearer(k.Token), version, willing).fails("refuel", k.args(1), "This host cannot ask for it.")
+		for _, notAConfirmer := range []string{k.Token, k.MuteExecutor} {
+			k.reach(url, tokens{k.Token, notAConfirmer}, version, willing).fails("refuel", k.args(1), "did not run")
+		}
+		k.saw()
+	}
+
+	// Nor can it answer the question that a real host was asked, or post to that host's session.
+	byHand := mcp.ClientOptions{ElicitationHandler: k.elicit, MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: true}}
+	question, err := k.reach(url, tokens{k.Token, k.ExecutorToken}, newer, byHand).try("refuel", k.args(1))
+	rig.Check(t, err)
+	res, err := k.reach(url, bearer(k.Token), newer, byHand).CallTool(t.Context(), &mcp.CallToolParams{
+		Name: "refuel", Arguments: json.RawMessage(k.args(1)), RequestState: question.RequestState, InputResponses: mcp.InputResponseMap{"confirm": agree()},
+	})
+	if err != nil || !question.NeedsInput() || !res.IsError {
+		t.Errorf("the answer to another's question gave %v, %v", res, err)
+	}
+	yes, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, strings.NewReader(`{"jsonrpc":"2.0","id":1,"result":{"action":"accept","content":{"confirm":true}}}`))
+	rig.Check(t, err)
+	session := k.reach(url, tokens{k.Token, k.ExecutorToken}, older, willing).ID()
+	yes.Header = http.Header{"Mcp-Session-Id": {session}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
+	reply, err := bearer(k.Token).RoundTrip(yes)
+	rig.Check(t, err)
+	rig.Check(t, reply.Body.Close())
+	if reply.StatusCode != http.StatusForbidden {
+		t.Errorf("an answer in another's session got %s", reply.Status)
+	}
+	k.upstream.got(t)
 }
 
 func TestTheOptionsToolPagesAndNeedsItsGrant(t *testing.T) {

@@ -38,7 +38,8 @@ func gatewayCommand() *cobra.Command {
 		Short: "Stand in front of MCP servers, and pass on only the calls that are allowed",
 		Long: `Serve MCP on standard input and output as the agent of PRECEPT_TOKEN, or with --http as the agent of
 each request's bearer token. With PRECEPT_EXECUTOR_TOKEN it redeems permits and reports outcomes.
-If that token or PRECEPT_CONFIRMER_TOKEN is a confirmer's, it asks the host's user for confirmations.`,
+It asks the host's user for confirmations, given a confirmer's token: on standard input and output that
+one or PRECEPT_CONFIRMER_TOKEN, and over HTTP only one that the host sends as Precept-Confirmer.`,
 		Example: "  precept gateway -- npx -y @modelcontextprotocol/server-filesystem /srv/notes\n  precept gateway --http --config servers.json",
 	}
 	o := &gatewayOptions{server: remote.Flags(cmd), upstreams: upstreamFlags(cmd), tls: network.ServerTLSFlags(cmd)}
@@ -105,6 +106,8 @@ func (o *gatewayOptions) config(cmd *cobra.Command) (precept.Config, error) {
 		err = errors.New("--wait may not be negative, and --timeout must be above zero; write them like 30s")
 	case o.useHTTP && cmd.Flags().Changed("token"):
 		err = errors.New("over HTTP each request brings its agent's token; leave out --token")
+	case o.useHTTP && config.ConfirmerToken != "":
+		err = errors.New("over HTTP each host brings its confirmer's token, in the header " + gateway.ConfirmerHeader + "; unset PRECEPT_CONFIRMER_TOKEN")
 	case o.useHTTP:
 		config.Token = ""
 	case config.Token == "":
