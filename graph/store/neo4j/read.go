@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/neo4j/neo4j-go-driver/v5/neo4j"
 
@@ -19,6 +20,9 @@ import (
 type tenant struct {
 	db           *DB
 	name, prefix string
+
+	mu    sync.Mutex
+	known stampedHead
 }
 
 const (

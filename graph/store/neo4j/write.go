@@ -1,6 +1,7 @@
 package neo4j
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"maps"
@@ -87,7 +88,7 @@ func (t *tenant) Stage(ctx context.Context, recs []store.Record) error {
 const lockHead = `
 	MERGE (h:Head {tenant: $tenant}) SET h.locked = true
 	WITH h OPTIONAL MATCH (n:Record {key: $marked})
-	RETURN coalesce(h.revision, 0), ` + storedFormat + `, coalesce(h.commit = $mark OR n.commit = $mark, false)`
+	RETURN coalesce(h.revision, 0), coalesce(h.stamp, 0), ` + storedFormat + `, coalesce(h.commit = $mark OR n.commit = $mark, false)`
 
 // storedFormat is an expression for the latest format that any release has marked the database with.
 const storedFormat = `COLLECT { MATCH (f:Format) RETURN coalesce(max(f.version), 0) }[0]`
@@ -96,18 +97,20 @@ const storedFormat = `COLLECT { MATCH (f:Format) RETURN coalesce(max(f.version),
 // them: this one's bookmark names the newest commit, and each query first waits for the bookmarks before it.
 const readHead = `
 	OPTIONAL MATCH (h:Head {tenant: $tenant})
-	RETURN coalesce(h.revision, 0), ` + storedFormat
+	RETURN coalesce(h.revision, 0), coalesce(h.stamp, 0), ` + storedFormat
 
 func (t *tenant) Head(ctx context.Context) (uint64, error) {
+	known := t.knownHead()
 	rows, err := t.db.query(ctx, readHead, map[string]any{"tenant": t.name})
-	var head, format int64
+	var head stampedHead
+	var format int64
 	if err == nil {
-		err = scanRow(rows[0], &head, &format)
+		err = scanRow(rows[0], &head.revision, &head.stamp, &format)
 	}
 	if err != nil {
 		return 0, err
 	}
-	return uint64(head), store.CheckFormat(t.db.where, uint64(format))
+	return uint64(head.revision), cmp.Or(store.CheckFormat(t.db.where, uint64(format)), t.learn(known, head))
 }
 
 // Append marks each commit with a random text. Where the reply to one is lost,
@@ -120,21 +123,25 @@ func (t *tenant) Append(ctx context.Context, build func(head uint64) ([]store.Re
 		if err != nil {
 			return err
 		}
+		known := t.knownHead()
 		result, err := tx.Run(ctx, lockHead, map[string]any{"tenant": t.name, "marked": marked, "mark": mark})
 		row, err := neo4j.SingleWithContext(ctx, result, err)
-		var head, format int64
+		var head stampedHead
+		var format int64
 		var committed bool
 		if err == nil {
-			err = scanRow(row, &head, &format, &committed)
+			err = scanRow(row, &head.revision, &head.stamp, &format, &committed)
 		}
-		if err != nil || committed {
+		if err != nil {
 			return err
+		} else if err := t.learn(known, head); err != nil || committed {
+			return finalError{err}
 		} else if err := store.CheckFormat(t.db.where, uint64(format)); err != nil {
 			return finalError{err}
 		}
 
-		recs, newHead, err := build(uint64(head))
-		if err != nil || len(recs) == 0 && newHead == uint64(head) {
+		recs, newHead, err := build(uint64(head.revision))
+		if err != nil || len(recs) == 0 && newHead == uint64(head.revision) {
 			return finalError{err}
 		}
 		mark, marked = rand.Text(), t.prefix
@@ -145,14 +152,21 @@ func (t *tenant) Append(ctx context.Context, build func(head uint64) ([]store.Re
 		if err != nil {
 			return finalError{err}
 		}
-		params["tenant"], params["head"], params["mark"] = t.name, int64(newHead), mark
-		if result, err = tx.Run(ctx, writeRecords+" MATCH (h:Head {tenant: $tenant}) SET h.revision = $head, h.commit = $mark", params); err == nil {
+		next := head
+		if newHead != uint64(head.revision) {
+			next = stampedHead{int64(newHead), newStamp(newHead)}
+		}
+		params["tenant"], params["head"], params["stamp"], params["mark"] = t.name, next.revision, next.stamp, mark
+		if result, err = tx.Run(ctx, writeRecords+" MATCH (h:Head {tenant: $tenant}) SET h.revision = $head, h.stamp = $stamp, h.commit = $mark", params); err == nil {
 			_, err = result.Consume(ctx)
+		}
+		if err == nil {
+			err = tx.Commit(ctx)
 		}
 		if err != nil {
 			return err
 		}
-		return tx.Commit(ctx)
+		return finalError{t.learn(head, next)}
 	})
 }
 

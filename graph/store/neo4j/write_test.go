@@ -13,6 +13,7 @@ import (
 	"github.com/precept-graph/precept/internal/base/record"
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	"github.com/precept-graph/precept/internal/test/boltproxy"
+	"github.com/precept-graph/precept/internal/test/rig"
 )
 
 // proxied returns the shared Neo4j as another process sees it, through a proxy.
@@ -168,4 +169,30 @@ func TestNeo4jPurgeSparesWhatOthersAreLinkingTo(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestNeo4jFindsALogThatWasReplacedByOneAsLong(t *testing.T) {
+	db, name := tenanttest.Neo4j(t), tenanttest.NewName()
+	writer, reader, other := db.Tenant(name), db.Tenant(name), db.Tenant(name)
+	rig.Check(t, writer.Append(t.Context(), appending("kept")))
+	rig.Check(t, writer.Append(t.Context(), appending("lost")))
+	rig.Check(t, other.Append(t.Context(), func(head uint64) ([]store.Record, uint64, error) { // which is no other log
+		return []store.Record{{Key: "aside", Label: record.LabelScratch}}, head, nil
+	}))
+	for _, s := range []store.Store{writer, reader} {
+		_, err := s.Head(t.Context())
+		rig.Check(t, err)
+	}
+
+	rig.Check(t, other.Purge(t.Context(), []string{"k2"}))
+	rig.Check(t, other.Append(t.Context(), func(uint64) ([]store.Record, uint64, error) { return nil, 1, nil }))
+	rig.Check(t, other.Append(t.Context(), appending("other")))
+
+	_, headErr := reader.Head(t.Context())
+	for i, err := range []error{headErr, writer.Append(t.Context(), appending("unheeding"))} {
+		if !errors.Is(err, store.ErrLostEntries) {
+			t.Errorf("call %d gave %v", i, err)
+		}
+	}
+	rig.Check(t, writer.Append(t.Context(), appending("stop")))
 }

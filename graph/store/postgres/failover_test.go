@@ -115,6 +115,7 @@ func TestALaggingStandbyIsPromoted(t *testing.T) {
 	}
 	shop := tenanttest.Open(t, db.Tenant("shop"), now).Refunds(1)
 	unaware := tenanttest.Open(t, db.Tenant("unaware"), now).Refunds(1)
+	tenanttest.Open(t, open(t, primary.URL).Tenant("late"), now).Refunds(1)
 	kept, err := shop.Store.Head(t.Context())
 	rig.Check(t, err)
 	var sent string
@@ -135,6 +136,8 @@ func TestALaggingStandbyIsPromoted(t *testing.T) {
 	// A replica that knew of no lost commit gives no verdict either.
 	_, err = unaware.ValidateAction(t.Context(), tenant.Admin(), tenanttest.Refund(1, 100))
 	expectError(t, "a replica that was unaware", err, "was no synchronous standby")
+	_, err = tenanttest.Open(t, db.Tenant("late"), now).ValidateAction(t.Context(), tenant.Admin(), tenanttest.Refund(1, 100))
+	expectError(t, "a replica that started afterwards", err, "was no synchronous standby")
 
 	replaced["whole"], replaced["staging"] = 1, 1
 	for name, n := range replaced {
@@ -159,7 +162,7 @@ func TestALaggingStandbyIsPromoted(t *testing.T) {
 
 	_, err = shop.ValidateAction(t.Context(), tenant.Admin(), tenanttest.Refund(1, 100))
 	expectError(t, "a second refund", err, "has lost entries")
-	for _, name := range []string{"shop", "unaware"} {
+	for _, name := range []string{"shop", "unaware", "late"} {
 		rig.Eventually(t, "the stop is written", func() bool {
 			head, err := db.Tenant(name).Head(t.Context())
 			return err == nil && head > kept

@@ -45,7 +45,7 @@ func (l *Ledger) HaltOn(err error) error {
 }
 
 // lossReason is what the console and each STOPPED verdict say of a tenant whose store lost entries. It is given the time of the discovery.
-const lossReason = "At %s a server found that the store had lost entries, as when a standby that lagged is promoted. " +
+const lossReason = "At %s a server found that the store had lost entries, or may have, as when a standby that lagged is promoted. " +
 	"If a running copy has them, restore it. Otherwise repeat the revocations, stops, erasures and loads that were lost, " +
 	"and allow for the lost ALLOWs, which no cap counts. Then run: precept resume tenant"
 
