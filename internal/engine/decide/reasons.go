@@ -53,6 +53,7 @@ func (e *evaluation) reviewReasons() (reasons []*storedv1.Reason) {
 			if i < 0 {
 				i, reasons = len(reasons), append(reasons, reason)
 			}
+			reasons[i].MayDeny = reasons[i].GetMayDeny() || reason.GetMayDeny() || bearsOn != nil && e.mayDenyByErased(bearsOn)
 			if bearsOn != nil {
 				markUnapprovable(reasons[i], bearsOn.rule.Stored.GetFloor(), bearsOn.unknownObligation)
 			}
@@ -77,7 +78,11 @@ func (e *evaluation) reviewReasons() (reasons []*storedv1.Reason) {
 	}
 	if e.permitted(e.branches) == value.Maybe {
 		for _, version := range e.permitting {
-			add(nil, version.unknownClockOrScope()...)
+			found := version.unknownClockOrScope()
+			for _, reason := range found {
+				reason.MayDeny = e.mayNotGovernByErased(version)
+			}
+			add(nil, found...)
 		}
 	}
 	return reasons

@@ -281,3 +281,46 @@ func TestAPeriodIsDaysOrForever(t *testing.T) {
 		t.Error("a period may end while a case's approval counts")
 	}
 }
+
+func TestNobodyApprovesPastARuleThatAnErasedValueMayFail(t *testing.T) {
+	const schema = `
+sources: {erp: {feeds: ["*"], lag: 1h, fresh_for: ever}}
+nodes:
+  Customer: {iban: {type: string, personal: true}, limit: int}
+  Agent: {}
+actions:
+  pay:
+    effect: irreversible
+    args: {of: Customer, to: {type: string, personal: true}, sum: {type: int, personal: true}, n: int, tags: list<string>}
+    changes: [{node: args.of, set: {iban: args.to}}]
+`
+	for rules, approvable := range map[string]bool{
+		`{id: r, require: '!paid.exists(d, d.args.to == args.to)'}`:                                           false,
+		`{id: r, require: 'prior(agent, "pay").sum(d, d.args.sum) < 5'}`:                                      false,
+		`{id: r, require: '!paid.exists(d, d.repeats)'}`:                                                      false,
+		`{id: r, require: '!paid.exists(d, d.args.tags.exists(t, t.startsWith("a")))'}`:                       false,
+		`{id: r, require: 'args.of.iban != args.to'}`:                                                         false,
+		`{id: r, when: again, require: args.n < 0}`:                                                           false,
+		`{id: r, require: 'size(paid) == 0 || args.of.limit > 0 && !again'}`:                                  false, // another unknown comes first
+		`{id: q, require: '!again', else: review}, {id: r, require: '!again'}`:                                false,
+		`{id: r, require: '!again', else: review}`:                                                            true,
+		`{id: q, require: '!again', else: review}, {id: r, require: 'paid.all(d, d.args.n < args.of.limit)'}`: true, // it lacks only a fact
+	} {
+		t.Run(rules, func(t *testing.T) {
+			s := shop{Open(t, NewStore(t), noon), t}
+			s.Pack(schema, `{policy: pay, version: 1, permits: [pay], rules: [`+rules+`],
+  let: {paid: 'prior(agent, "pay")', again: 'paid.exists(d, d.args.to == args.to)'}}`)
+			s.Facts(`{"node":"Customer/7","props":{"iban":"DE1"},"source":"erp"}`)
+			pay := ask("pay", "", `{"of":"7","to":"Alice","sum":9,"n":1,"tags":["a"]}`)
+			s.Settle(s.Expect(pay, Allow).GetDecisionId(), "SUCCEEDED")
+			s.retain("15d")
+			s.expireAt(15 * day)
+			id := s.Expect(pay, Review).GetDecisionId()
+			s.Replays(id)
+			res, err := s.GetReview(t.Context(), tenant.Admin(), &preceptv1.GetReviewRequest{ReviewId: id})
+			if status := res.GetReview().GetStatus(); err != nil || (status != preceptv1.ReviewStatus_REVIEW_STATUS_NEEDS_FACTS) != approvable {
+				t.Errorf("the case is %v, %v", status, err)
+			}
+		})
+	}
+}
