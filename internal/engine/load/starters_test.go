@@ -54,9 +54,9 @@ func TestAStripeRefundCountsWithoutItsChargesEvent(t *testing.T) {
 	}
 }
 
-// totalEvent is the event of a refund that took the charge's total from some euros to others.
-func totalEvent(second, from, to int) string {
-	return strings.Replace(chargeEvent(second, to), `"data":{`, fmt.Sprintf(`"data":{"previous_attributes":{"amount_refunded":%d},`, 100*from), 1)
+// totalEvent is the event of a refund, at second 5, that took the charge's total from some euros to others.
+func totalEvent(from, to int) string {
+	return strings.Replace(chargeEvent(5, to), `"data":{`, fmt.Sprintf(`"data":{"previous_attributes":{"amount_refunded":%d},`, 100*from), 1)
 }
 
 func TestTwoStripeRefundsOfOneSecondBothCount(t *testing.T) {
@@ -66,11 +66,11 @@ func TestTwoStripeRefundsOfOneSecondBothCount(t *testing.T) {
 		left   int
 	}{
 		"one's total and the other's refund": {[]string{chargeEvent(5, 40), small}, 50},
-		"with the total before":              {[]string{totalEvent(5, 0, 40), small}, 50},
+		"with the total before":              {[]string{totalEvent(0, 40), small}, 50},
 		"after an earlier total":             {[]string{chargeEvent(2, 30), chargeEvent(5, 70), small}, 20},
-		"as large as an untold total":        {[]string{totalEvent(5, 30, 40), large}, 20},
-		"one, after untold ones":             {[]string{totalEvent(5, 30, 40), small}, 60},
-		"all their events":                   {[]string{totalEvent(5, 7, 47), totalEvent(5, 47, 57), large, small}, 43},
+		"as large as an untold total":        {[]string{totalEvent(30, 40), large}, 20},
+		"one, after untold ones":             {[]string{totalEvent(30, 40), small}, 60},
+		"all their events":                   {[]string{totalEvent(7, 47), totalEvent(47, 57), large, small}, 43},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, order := range permutations(c.events) {
