@@ -197,6 +197,11 @@ func (f *fixture) echo(port string) {
 
 func sayHost(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.Host+r.RequestURI) }
 
+func neverFinish(w http.ResponseWriter, r *http.Request) {
+	_ = http.NewResponseController(w).Flush()
+	<-r.Context().Done()
+}
+
 // inside returns a variable of the sandbox's.
 func (f *fixture) inside(name string) string {
 	for _, pair := range f.Environment(f.address, "/bundle") {

@@ -106,10 +106,7 @@ func TestOtherProtocolsAreRelayedUntilClose(t *testing.T) {
 	check(early.CloseWrite())
 	f.has(early.rest(), "200", "hello\nSSH-2.0-test\nHTTP/ is no matter here")
 
-	f.host(publicAddress, func(w http.ResponseWriter, r *http.Request) {
-		_ = http.NewResponseController(w).Flush()
-		<-r.Context().Done()
-	})
+	f.host(publicAddress, neverFinish)
 	tunnel, _ := f.connect("example.com:22")
 	f.has(tunnel.line(), "hello")
 	stream := f.open(t.Context(), "http://example.com", nil)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -185,10 +184,7 @@ func TestWhatIsTakenBackIsCutAndRefused(t *testing.T) {
 			f.tenant.Pack(hostsSchema, laterPolicy)
 			f.list("example.com", "22,443")
 			f.echo("22")
-			f.host(publicAddress, func(w http.ResponseWriter, r *http.Request) {
-				_ = http.NewResponseController(w).Flush()
-				<-r.Context().Done()
-			})
+			f.host(publicAddress, neverFinish)
 			tunnel, _ := f.connect("example.com:22")
 			f.has(tunnel.line(), "hello")
 			stream := f.open(t.Context(), "https://example.com", nil)

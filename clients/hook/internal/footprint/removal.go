@@ -60,6 +60,7 @@ func (c *collector) inOwnFolder(name string) string {
 
 // removeAll lists what a command removes. A word may stand for a listing.
 func (s *script) removeAll(words []string, dir string, recursive bool) {
+	defer func(before []string) { s.current.rewrites = before }(s.current.rewrites) // what is gone cannot be run
 	for _, word := range words {
 		inBulk := s.listings[word] != nil || slices.Contains(s.current.matches, word)
 		for _, name := range s.withListed([]string{word}) {

@@ -134,7 +134,8 @@ func (s *script) isEstablished(real string) bool {
 // runScript adds a script's risks, and the files that it changes. What it reads and which hosts it reaches is left to the sandbox,
 // since it may well never get to that line. With onlySure, what cannot be told of it is no risk, as for any other program.
 func (s *script) runScript(text, dir string, onlySure func() bool) {
-	if s.scripts++; s.scripts > maxScripts {
+	s.scripts++
+	if s.scripts > maxScripts {
 		s.risk(Unclear, "what so many scripts do")
 		return
 	}

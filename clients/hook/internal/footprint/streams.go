@@ -25,7 +25,8 @@ func (s *script) printedBy(fields []string, dir string) content {
 	if len(fields) == 0 {
 		return nil
 	}
-	switch args := fields[1:]; fields[0] {
+	args := fields[1:]
+	switch fields[0] {
 	case "echo":
 		for len(args) > 0 && echoOption.MatchString(args[0]) {
 			args = args[1:]
@@ -85,7 +86,9 @@ func (s *script) noteWritten() {
 	}
 	for _, real := range s.current.rewrites {
 		before, now := s.written[real], texts[real]
-		if before != nil && now != nil && !strings.HasPrefix(*now, *before) { // which it has depends on what ran
+		if before == nil && s.isRewritten(real) { // this write may not happen
+			continue
+		} else if before != nil && now != nil && !strings.HasPrefix(*now, *before) { // which it has depends on what ran
 			now = new(*before + "\n" + *now)
 		}
 		s.written[real] = now
