@@ -49,6 +49,9 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, tunnel *tunnelCo
 			err = unreachable(to, cause)
 		},
 	}).ServeHTTP(w, r)
+	if ctx.Err() != nil {
+		panic(http.ErrAbortHandler) // a host may end its response neatly when it is cut, and that must not look whole
+	}
 	return err
 }
 
