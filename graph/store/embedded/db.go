@@ -13,7 +13,6 @@ import (
 	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/precept-graph/precept/graph/store"
@@ -166,7 +165,7 @@ func (db *DB) openPebble(adjust func(*pebble.Options)) (*pebble.DB, error) {
 	opts.TargetFileSizes[0] = 16 << 20 // about the entries of one flush
 	opts.Experimental.SpanPolicyFunc = endOfKind
 	adjust(opts)
-	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	useFilters(opts)
 	p, err := pebble.Open(dir, opts)
 	errno, fromSystem := errors.AsType[syscall.Errno](err)
 	switch {

@@ -37,14 +37,15 @@ func (t *tenant) appendLinkKey(b []byte, l store.Link) []byte {
 // No table then holds two kinds. The entries of the log only ever follow the earlier ones, so theirs need never be merged,
 // and a read of facts passes over the many tables that decisions have written.
 func endOfKind(key []byte) (_ pebble.SpanPolicy, end []byte, _ error) {
-	return pebble.SpanPolicy{}, append(bytes.Clone(kindOf(key)), afterAllText...), nil
+	policy := pebble.SpanPolicy{DisableValueSeparationBySuffix: true} // the links of one list are no versions of one value
+	return policy, append(bytes.Clone(kindOf(key)), afterAllText...), nil
 }
 
 // kindOf returns the start of a key that all of its kind share.
 func kindOf(key []byte) []byte {
 	space := bytes.IndexByte(key, 0) + 1
 	length := space + 1
-	if bytes.HasPrefix(key[space:], []byte(linkSpace)) {
+	if isLink(key) {
 		length = space + bytes.IndexByte(key[space:], 0) + 1
 	} else if bytes.HasPrefix(key[space:], []byte(recordSpace)) {
 		length++

@@ -117,10 +117,10 @@ func appendLinked(keys []string, order string, value []byte, within store.Range)
 // The last link before the range may be a run that reaches into it.
 func visitLinked(it *pebble.Iterator, space []byte, r store.Range, f func(key string) error) error {
 	it.SetBounds(space, append(slices.Clip(space), r.To...))
-	next, ok := it.Next, false
-	if r.Reverse {
+	next, ok := it.Next, it.SeekPrefixGE(space) // which asks the tables' filters
+	if ok && r.Reverse {
 		next, ok = it.Prev, it.Last()
-	} else if ok = it.First(); ok && string(it.Key()[len(space):]) < r.From {
+	} else if ok && string(it.Key()[len(space):]) < r.From {
 		ok = it.SeekLT(append(slices.Clip(space), r.From...))
 	}
 	var keys []string
