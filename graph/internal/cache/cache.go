@@ -102,13 +102,10 @@ func (c *Cache) Peek(k Key) *Item {
 func (c *Cache) Get(k Key) *Item {
 	it := c.Peek(k)
 	if it != nil {
-		it.Use()
+		it.secondChance = skipsAfterUse
 	}
 	return it
 }
-
-// Use keeps an item in the cache for longer.
-func (it *Item) Use() { it.secondChance = skipsAfterUse }
 
 // PeekPacked is [Cache.Peek] for a packed part.
 func (c *Cache) PeekPacked(k Key) (_ Packed, found bool) {
@@ -139,9 +136,12 @@ func (c *Cache) Pack(it *Item, part Packed) bool {
 
 // Add adds an item for a key that has none, in the place of any packed part. It has no size until [Cache.Grow] gives it one.
 func (c *Cache) Add(k Key, value any) *Item {
-	c.packed.remove(c.packed.find(k))
 	c.items++
 	it := &Item{Key: k, Value: value, sameTarget: c.byTarget[k.Target]}
+	if r := c.packed.find(k); r != nil {
+		it.secondChance = r[stateAt] - 1
+		c.packed.remove(r)
+	}
 	if it.sameTarget != nil {
 		it.Target = it.sameTarget.Target
 	} else {

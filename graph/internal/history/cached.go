@@ -30,9 +30,9 @@ const (
 // that has been evicted still serves the views of those who hold it.
 type historyCache struct {
 	index *Index
-	item  *cache.Item
-	inbox []event // newer than events; the cache's lock guards it
-	reads int     // since it was last looked at for packing; likewise
+	item  *cache.Item // nil for a copy of a packed history, which one list has to itself
+	inbox []event     // newer than events; the cache's lock guards it
+	reads int         // since it was last looked at for packing; likewise
 
 	mu        sync.Mutex    // taken before the cache's
 	fetchDone chan struct{} // nil except during a fetch, at whose end it is closed
@@ -92,6 +92,14 @@ type Window struct {
 // covers reports whether the history reaches back far enough.
 func (h *historyCache) covers(w Window) bool {
 	return w.Start >= h.decidedFrom && (!w.MayHaveLatePermits || w.Start >= h.permitsFrom)
+}
+
+// serves reports whether a list can be read from the history as it is. The history must have no events.
+func (h *historyCache) serves(l *List, w Window) bool {
+	if folded := h.totals.folded; folded != nil {
+		return l.takesFolded(folded)
+	}
+	return h.covers(w)
 }
 
 // read returns totals that have a window's decisions, as far as a list's view goes.

@@ -62,18 +62,21 @@ func ForEachKey(e *record.Entry, visit func(cache.Key)) {
 }
 
 // historyOf returns the cached history of a key. A new one is empty, and is filled as it is read.
-func (x *Index) historyOf(k cache.Key) *historyCache {
+// Of one that is packed it returns a copy that is in no cache, if that is enough for the caller.
+func (x *Index) historyOf(k cache.Key, isEnough func(*historyCache) bool) *historyCache {
 	x.Cache.Lock()
 	defer x.Cache.Unlock()
 	x.packOldest()
-	h := x.cached(k)
-	if h != nil {
-		h.item.Use()
-	} else {
+	var h *historyCache
+	if it := x.Cache.Get(k); it != nil {
+		h = it.Value.(*historyCache)
+	} else if packed, isPacked := x.Cache.GetPacked(k); !isPacked {
 		h = &historyCache{
 			index: x, totals: &decisionTotals{}, upTo: x.Revision, reach: reach{x.Revision, value.Forever, value.Forever},
 			keepsDecisions: x.Live != nil, // a replay reads many views at once
 		}
+		x.add(k, h)
+	} else if h = x.unpack(packed); !isEnough(h) {
 		x.add(k, h)
 	}
 	h.reads++

@@ -68,14 +68,14 @@ func (l *List) Load(ctx context.Context, x *Index) (err error) {
 	if x.Live != nil && l.query.UseLiveCache {
 		l.history = x.Live.peekComplete(l.Key())
 	}
-	if l.history == nil {
-		l.history = x.historyOf(l.Key())
-	}
 	window := l.query.Window
 	if x.FutureDecisions {
 		window = Window{Start: value.Always}
 	}
 	l.loadUncommitted()
+	if l.history == nil {
+		l.history = x.historyOf(l.Key(), func(copied *historyCache) bool { return copied.serves(l, window) })
+	}
 	l.totals, err = l.history.read(ctx, l, window)
 	return err
 }
@@ -86,6 +86,7 @@ func (l *List) LoadDecisions(ctx context.Context) error {
 	if l.totals.folded == nil {
 		return nil
 	}
+	l.leaveCopy()
 	return l.reload(ctx)
 }
 
@@ -97,6 +98,8 @@ func (l *List) LoadMeasure(ctx context.Context, m Measure) error {
 	for {
 		if f := l.totals.folded; f != nil && slices.Contains(f.measures, m) {
 			return nil
+		} else if f != nil {
+			l.leaveCopy()
 		}
 		l.history.mu.Lock()
 		l.history.sumBy(m)
@@ -106,6 +109,13 @@ func (l *List) LoadMeasure(ctx context.Context, m Measure) error {
 		} else if err := l.reload(ctx); err != nil {
 			return err
 		}
+	}
+}
+
+// leaveCopy goes from a copy of a packed history to the cached one, so that what the list must now fetch is kept.
+func (l *List) leaveCopy() {
+	if l.history.item == nil {
+		l.history = l.history.index.historyOf(l.Key(), func(*historyCache) bool { return false })
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // Most histories are empty, or can be folded whole. As objects they would be most of the garbage collector's work.
-// So once such a history is no longer among the latest to be used, it is packed, until a reader or an entry needs it.
+// So once such a history is no longer among the latest to be used, it is packed, until it has to change.
 
 const (
 	// maxUnpacked is how many of the latest histories stay unpacked, in a cache that has bytesPerUnpacked for each.
@@ -40,7 +40,6 @@ func (x *Index) cached(k cache.Key) *historyCache {
 func (x *Index) add(k cache.Key, h *historyCache) {
 	h.item = x.Cache.Add(k, h)
 	x.unpacked = append(x.unpacked, h.item.Key)
-	h.totals.reportedSize = h.totals.size
 	x.Cache.Grow(h.item, cache.ItemSize+historyCacheSize+len(k.Target)+h.totals.size)
 }
 
@@ -160,5 +159,6 @@ func (x *Index) unpack(packed cache.Packed) *historyCache {
 		f.sums[i] = totals.Unpack(&u)
 	}
 	h.totals.folded, h.totals.size = f, f.size()
+	h.totals.reportedSize = h.totals.size
 	return h
 }
