@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -185,6 +186,28 @@ func TestRevokingAGrantsSessionsEndsItsProvidersTokens(t *testing.T) {
 	o.revoke(&v1.RevokeGrantRequest{Name: "dana", SessionsOnly: true})
 	o.who(old).is(t, "a token from before", codes.Unauthenticated)
 	o.who(o.jwt("7")).is(t, "a new token", codes.OK)
+}
+
+func TestACallThatIsUnderWayEndsWithItsPersonsSessions(t *testing.T) {
+	for name, end := range map[string]func(office){
+		"a revocation": func(o office) { o.revoke(&v1.RevokeGrantRequest{Name: ann}) },
+		"a grant of their own": func(o office) {
+			o.grant(&v1.Grant{Name: "ann", Roles: []string{"analyst"}, Oidc: &v1.OidcMatch{Issuer: issuer, Value: "ann"}})
+		},
+		"an agent's grant to a group": func(o office) {
+			o.grant(&v1.Grant{Name: "bots", Roles: []string{"agent"}, Actions: []string{"refund"}, Oidc: &v1.OidcMatch{Issuer: issuer, Claim: "groups", Value: "staff"}})
+		},
+	} {
+		o := newOffice(t)
+		underWay, agent, id := o.caller(o.jwt("ann")), o.caller(o.token(nil)), o.opened()
+		end(o)
+		_, sessionErr := o.StartSession(t.Context(), underWay, nil)
+		_, answerErr := o.AnswerReview(t.Context(), underWay, &v1.AnswerReviewRequest{ReviewId: id, Approve: true})
+		if !errors.Is(sessionErr, access.ErrRevoked) || !errors.Is(answerErr, access.ErrRevoked) {
+			t.Errorf("after %s, a sign-in gives %v and an approval %v", name, sessionErr, answerErr)
+		}
+		must(t, o.shop.ValidateAction, agent, tenanttest.Refund("ours", 1)) // another's call goes on
+	}
 }
 
 func TestASessionGivesNoMoreThanWhatStartedIt(t *testing.T) {

@@ -61,6 +61,8 @@ type Identity struct {
 	logins  []string // their names at that provider, which may be personal, and so are never hashed into the log
 	shownAs string   // their name for others to read, which no check may use
 	nonce   string   // of the ID token that they came with
+	// claimsReadAt is how far the log had been followed when their claims were given these rights.
+	claimsReadAt uint64
 }
 
 // restsOn returns the revisions that a permit or a task credential of the identity's ends with.

@@ -114,8 +114,9 @@ func (s *State) IdentityFromClaims(issuer *record.Entry, token map[string]any, u
 	c := claims(token)
 	provider := issuer.GetIssuer().GetIssuer()
 	name := oidcName(provider, c.text(subjectClaim))
-	matched := s.matchingGrants(provider, c, reader.Now())
 	id := &Identity{Token: &storedv1.Token{Name: name}, subject: name, logins: c.logins(), shownAs: c.displayName(name), nonce: c.text("nonce")}
+	id.claimsReadAt = s.lastFollowed()
+	matched := s.matchingGrants(provider, c, reader.Now())
 	if i := slices.IndexFunc(matched, func(g *Identity) bool { return !IsShared(g.Token) }); i >= 0 {
 		matched = matched[i : i+1]
 		id.Name, id.Principal, id.Entities = matched[0].GetName(), matched[0].GetPrincipal(), matched[0].GetEntities()

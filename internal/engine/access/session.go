@@ -111,7 +111,7 @@ func (s *State) followEndOfSessions(e *record.Entry) {
 		s.sessionRevocations[r.GetPerson()] = append(s.sessionRevocations[r.GetPerson()], e)
 	}
 	if r.GetGrant() == 0 {
-		s.endSessions(func(session *record.Entry) bool { return isSessionOf(session, r.GetPerson()) })
+		s.endSessionsOf(r.GetPerson(), e)
 	} else if session := s.sessions[r.GetGrant()]; session != nil {
 		s.endSession(session)
 	}
@@ -128,6 +128,32 @@ func (s *State) endSessions(ends func(*record.Entry) bool) {
 			s.endSession(e)
 		}
 	}
+}
+
+func (s *State) endSessionsOf(person string, cause *record.Entry) {
+	s.sessionsEndedAt[person] = cause.GetRevision()
+	s.endSessions(func(session *record.Entry) bool { return isSessionOf(session, person) })
+}
+
+func (s *State) lastFollowed() uint64 {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.followed
+}
+
+// areClaimsOvertaken reports whether someone's sessions have been ended since their provider's token was read.
+// The call that came with it must end too, or it could start a session, or give an approval, with the rights that were taken away.
+func (s *State) areClaimsOvertaken(id *Identity) bool {
+	if id.claimsReadAt == 0 {
+		return false
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	endedAt := max(s.sessionsEndedAt[id.subject], s.sessionsEndedAt[id.GetName()])
+	if issuer, _, isByGroups := strings.Cut(id.GetName(), "|"); isByGroups && !isAgent(id.Token) {
+		endedAt = max(endedAt, s.sessionsEndedAt[oidcName(issuer, "")])
+	}
+	return endedAt > id.claimsReadAt
 }
 
 func hasRunOut(session *record.Entry, now value.Instant) bool {

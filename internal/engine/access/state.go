@@ -17,8 +17,9 @@ import (
 
 // A State holds one tenant's grants, sessions, providers, kill switches, modes and webhooks. It is safe for concurrent use.
 type State struct {
-	mu    sync.RWMutex
-	epoch uint64 // counts the changes of kill switches and modes
+	mu       sync.RWMutex
+	epoch    uint64 // counts the changes of kill switches and modes
+	followed uint64 // the last revision that it has applied
 
 	inForce   map[uint64]*record.Entry // grants and providers, by revision
 	byHash    map[string]uint64        // the revision of each token's grant
@@ -37,6 +38,8 @@ type State struct {
 	heldSince    map[string]uint64   // for each name, the grant since which it has had one without a break
 	// The entries by which an admin ended a person's sessions, by that person.
 	sessionRevocations map[string][]*record.Entry
+	// The revision that last ended all the sessions of a person or, under "issuer|", of all who have rights by that provider's groups.
+	sessionsEndedAt map[string]uint64
 
 	webhooks         map[string]*record.Entry
 	lastStops        map[switchKey]*record.Entry
@@ -53,7 +56,7 @@ func NewState() *State {
 		taskBytes: map[string]int{}, endedTokens: map[string]bool{}, hadOwnGrant: map[string]bool{}, isAgentGroup: map[claimMatch]bool{},
 		sessions: map[uint64]*record.Entry{}, sessionByHash: map[string]uint64{}, sessionRevocations: map[string][]*record.Entry{},
 		heldSince: map[string]uint64{}, webhooks: map[string]*record.Entry{}, observed: map[string]*record.Entry{},
-		lastStops: map[switchKey]*record.Entry{}, stopped: map[switchKey]bool{},
+		lastStops: map[switchKey]*record.Entry{}, stopped: map[switchKey]bool{}, sessionsEndedAt: map[string]uint64{},
 	}
 }
 
@@ -64,6 +67,7 @@ func (s *State) Follow(e *record.Entry) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.followed = max(s.followed, e.GetRevision())
 	switch issuer, hook := e.GetIssuer(), e.GetWebhook(); {
 	case e.GetToken() != nil:
 		s.followGrant(e)
@@ -108,12 +112,11 @@ func (s *State) followGrant(e *record.Entry) {
 	}
 	if match := token.GetOidc(); match.GetClaim() == subjectClaim {
 		s.hadOwnGrant[oidcName(match.GetIssuer(), match.GetValue())] = true
-		s.endSessions(func(session *record.Entry) bool {
-			return isSessionOf(session, oidcName(match.GetIssuer(), match.GetValue()))
-		})
+		s.endSessionsOf(oidcName(match.GetIssuer(), match.GetValue()), e)
 	} else if match != nil {
 		s.isAgentGroup[matchOf(token)] = isAgent(token)
 		if isAgent(token) { // a session keeps no claims, so any of that provider's may be an agent's now
+			s.sessionsEndedAt[oidcName(match.GetIssuer(), "")] = e.GetRevision()
 			s.endSessions(func(session *record.Entry) bool {
 				return strings.HasPrefix(session.GetActor(), oidcName(match.GetIssuer(), ""))
 			})
@@ -245,7 +248,7 @@ func (s *State) allInForce(grants []uint64, now value.Instant) bool {
 
 // CheckInForce returns [ErrRevoked] for an identity that has ended.
 func (s *State) CheckInForce(id *Identity, now value.Instant) error {
-	if id.ExpiresAt() <= now || !s.AllInForce(id.restsOn(), now) {
+	if id.ExpiresAt() <= now || !s.AllInForce(id.restsOn(), now) || s.areClaimsOvertaken(id) {
 		return ErrRevoked
 	}
 	return nil
