@@ -23,6 +23,9 @@ import (
 // requestTimeout ends a request to a server that hangs. Most files have at most a few megabytes.
 const requestTimeout = 30 * time.Second
 
+// conflictPause is the wait after a write has met another.
+const conflictPause = 50 * time.Millisecond
+
 // An s3 is a bucket of Amazon S3, or of a server with its API.
 type s3 struct {
 	client         minio.Core
@@ -75,7 +78,7 @@ func describe(name string, err error) error {
 		return nil
 	case response.Code == minio.NoSuchKey:
 		err = ErrNotFound
-	case response.StatusCode == http.StatusPreconditionFailed, response.Code == "ConditionalRequestConflict":
+	case response.StatusCode == http.StatusPreconditionFailed:
 		err = ErrChanged
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
@@ -112,8 +115,18 @@ func (b *s3) put(ctx context.Context, name string, data []byte, options minio.Pu
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	options.DisableMultipart, options.SendContentMd5 = true, true
-	_, err := b.client.Client.PutObject(ctx, b.bucket, b.key(name), bytes.NewReader(data), int64(len(data)), options)
-	return describe(name, err)
+	for {
+		_, err := b.client.Client.PutObject(ctx, b.bucket, b.key(name), bytes.NewReader(data), int64(len(data)), options)
+		if minio.ToErrorResponse(err).Code != "ConditionalRequestConflict" {
+			return describe(name, err)
+		}
+		// Another write was under way. It may yet fail, so only a further try tells whether the file is there.
+		select {
+		case <-ctx.Done():
+			return describe(name, err)
+		case <-time.After(conflictPause):
+		}
+	}
 }
 
 func (b *s3) Create(ctx context.Context, name string, data []byte) error {
