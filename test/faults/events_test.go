@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -119,11 +120,15 @@ func TestEveryEventArrivesAfterTheServerIsKilled(t *testing.T) {
 
 	isUp.Store(true)
 	s = startEventServer(t, nil, "--data", data)
-	rig.Eventually(t, "all have arrived", func() bool { return len(arrived) >= len(ids) })
-	for _, want := range ids {
-		if got := <-arrived; got != want {
-			t.Fatalf("got the event of %s, want that of %s", got, want)
+	var got []string
+	rig.Eventually(t, "all have arrived", func() bool {
+		for len(arrived) > 0 {
+			got = slices.Compact(append(got, <-arrived)) // one that was on its way at the kill comes twice
 		}
+		return len(got) >= len(ids)
+	})
+	if !slices.Equal(got, ids) {
+		t.Errorf("got the events of %v, want those of %v", got, ids)
 	}
 	s.run("verify")
 }

@@ -95,7 +95,7 @@ func (t *Tenant) GetAccess(ctx context.Context, _ *Caller, _ *preceptv1.GetAcces
 				ClientId: i.GetClient().GetId(), SecretName: i.GetClient().GetSecretName(), Scopes: i.GetClient().GetScopes(),
 			})
 		case w != nil:
-			res.Webhooks = append(res.Webhooks, t.webhookOf(e))
+			res.Webhooks = append(res.Webhooks, t.webhookOf(ctx, e))
 		case e.GetToken().GetTask() != "":
 			tasks = append(tasks, grantOf(e))
 		default:

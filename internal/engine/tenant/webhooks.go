@@ -41,10 +41,10 @@ func (t *Tenant) SetWebhook(ctx context.Context, caller *Caller, req *preceptv1.
 	return &preceptv1.SetWebhookResponse{Revision: revision}, err
 }
 
-func (t *Tenant) webhookOf(e *record.Entry) *preceptv1.Webhook {
+func (t *Tenant) webhookOf(ctx context.Context, e *record.Entry) *preceptv1.Webhook {
 	w := e.GetWebhook()
 	out := &preceptv1.Webhook{
-		Name: w.GetName(), Events: w.GetEvents(), SlackChannel: record.SlackChannelOf(w), Groups: w.GetGroups(), Delivery: t.webhooks.Delivery(w.GetName()),
+		Name: w.GetName(), Events: w.GetEvents(), SlackChannel: record.SlackChannelOf(w), Groups: w.GetGroups(), Delivery: t.webhooks.Delivery(ctx, w.GetName()),
 	}
 	if out.GetSlackChannel() == "" {
 		out.Url, out.Burst, out.BurstWindow = w.GetUrl(), w.GetBurst(), durationpb.New(time.Duration(w.GetBurstWindow())*time.Microsecond)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"time"
 
@@ -52,10 +53,10 @@ func (d *Dispatcher) startClick(click *slackapp.Click) (<-chan struct{}, error) 
 	if !d.isRunning || len(d.clicks) == maxClicks {
 		return nil, fmt.Errorf("%w: the server is busy or stopping; click again", store.ErrUnavailable)
 	}
-	d.clicks <- struct{}{}
 	taken := make(chan struct{})
+	d.clicks[taken] = true
 	d.running.Go(func() {
-		defer func() { <-d.clicks }()
+		defer d.endClick(taken)
 		ctx, cancel := context.WithTimeout(d.ctx, clickTimeout)
 		defer cancel()
 		err := d.takeClick(ctx, click)
@@ -65,6 +66,22 @@ func (d *Dispatcher) startClick(click *slackapp.Click) (<-chan struct{}, error) 
 		}
 	})
 	return taken, nil
+}
+
+func (d *Dispatcher) endClick(taken chan struct{}) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.clicks, taken)
+}
+
+// awaitClicks returns once the clicks that are under way have been recorded or refused.
+func (d *Dispatcher) awaitClicks() {
+	d.mu.Lock()
+	underWay := maps.Clone(d.clicks)
+	d.mu.Unlock()
+	for taken := range underWay {
+		<-taken
+	}
 }
 
 // takeClick answers a case for a Slack user. The click is noted first, so that a copy of it does nothing, on any replica and after any withdrawal.

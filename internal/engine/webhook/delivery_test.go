@@ -296,6 +296,7 @@ func TestARestoredTenantGoesOnWhereItsBackupWas(t *testing.T) {
 func TestAWebhookOfFormat5GetsNoHistory(t *testing.T) {
 	tt := newShop(t)
 	r := listen(t, tenanttest.New(t, today), &preceptv1.Webhook{Name: "elsewhere"}, nil)
+	rig.Check(t, tt.Close()) // as for an upgrade
 	hook := &storedv1.Webhook{Name: "ops", Url: r.url, Events: []string{"review"}, Burst: 10, BurstWindow: time.Minute.Microseconds()}
 	entries := []*storedv1.Entry{
 		{Actor: "admin", Kind: &storedv1.Entry_Webhook{Webhook: hook}},

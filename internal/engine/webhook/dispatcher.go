@@ -49,21 +49,21 @@ type Dispatcher struct {
 
 	followed atomic.Uint64             // the last revision that the senders have been told of
 	senders  atomic.Pointer[[]*sender] // also those of removed webhooks, until they have cleared up
-	clicks   chan struct{}             // has an item for each click under way
 
 	ctx     context.Context
 	cancel  context.CancelFunc
 	closing chan struct{}
 	running sync.WaitGroup
 
-	mu        sync.Mutex // for changing senders, and adding to running
+	mu        sync.Mutex // for changing senders and clicks, and adding to running
 	isRunning bool
+	clicks    map[chan struct{}]bool // one for each click under way, which is closed once that is recorded or refused
 }
 
 // New returns a dispatcher that signs with a tenant's keys. It must follow that tenant's ledger.
 func New(w *commit.Writer, opts Options) *Dispatcher {
 	d := &Dispatcher{
-		Options: opts, writer: w, client: newClient(), holder: rand.Text(), clicks: make(chan struct{}, maxClicks), closing: make(chan struct{}),
+		Options: opts, writer: w, client: newClient(), holder: rand.Text(), clicks: map[chan struct{}]bool{}, closing: make(chan struct{}),
 	}
 	d.senders.Store(&[]*sender{})
 	d.ctx, d.cancel = context.WithCancel(context.Background())
@@ -140,8 +140,9 @@ func (d *Dispatcher) Start(ctx context.Context) error {
 	return nil
 }
 
-// Send does what the senders would next do by themselves, and returns when that is done. A receiver's failure is no error.
+// Send does what the senders would next do by themselves after the clicks under way, and returns when that is done. A receiver's failure is no error.
 func (d *Dispatcher) Send(ctx context.Context) error {
+	d.awaitClicks()
 	err := d.writer.Ledger.CatchUp(ctx)
 	for _, s := range *d.senders.Load() {
 		err = errors.Join(err, s.sendAll(ctx))

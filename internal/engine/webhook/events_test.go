@@ -292,21 +292,25 @@ func TestASilentAddressHoldsUpNothing(t *testing.T) {
 
 func TestAStopSendsWhatItCanAndEnds(t *testing.T) {
 	tenanttest.Slow(t)
-	tt := newShop(t)
-	quick := listen(t, tt, &preceptv1.Webhook{Name: "quick"}, nil)
+	for range 3 { // a stop waits only a moment, which a busy machine may miss
+		if sentByAStop(t, 3) == 3 {
+			return
+		}
+	}
+	t.Error("no stop sent all its events")
+}
+
+// sentByAStop opens some cases and stops their replica. It returns how many events arrive beside a receiver that never answers.
+func sentByAStop(t *testing.T, cases int) int {
+	tt, stopping := newShop(t), make(chan struct{})
+	quick := listen(t, tt, &preceptv1.Webhook{Name: "quick"}, func(http.ResponseWriter, *http.Request) { <-stopping })
 	listen(t, tt, &preceptv1.Webhook{Name: "silent"}, func(_ http.ResponseWriter, req *http.Request) { <-req.Context().Done() })
-	sendAt(t, tt, today) // so that it is idle, and leaves the sending to the replica
-	replica, err := tenant.Open(t.Context(), tt.Store, tenant.Options{Clock: tenanttest.Time(t, today).AsTime})
-	if err != nil {
-		t.Fatal(err)
-	}
-	batch := &preceptv1.ValidateActionsRequest{Requests: slices.Repeat([]*preceptv1.ValidateActionRequest{tenanttest.Refund(1, 60)}, 3)}
-	if _, err := replica.ValidateActions(t.Context(), tenant.Admin(), batch); err != nil {
-		t.Error(err)
-	}
-	if err := replica.Close(); err != nil || len(quick.arrived) != 3 {
-		t.Errorf("%d of 3 events were sent by the stop; %v", len(quick.arrived), err)
-	}
+	rig.Check(t, tt.Close()) // which leaves the sending to the replica
+	replica := tenanttest.Open(t, tt.Store, today)
+	openCases(t, replica, cases)
+	close(stopping)
+	rig.Check(t, replica.Close())
+	return len(quick.arrived)
 }
 
 // casePolicy asks finance above 50.00, and legal too above 80.00. A note asks anyone, and its rule quotes the agent.

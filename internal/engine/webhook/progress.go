@@ -181,7 +181,7 @@ func (s *sender) withLease(ctx context.Context, set *settings, p *progress, work
 	defer context.AfterFunc(set.current, cancel)()
 	workErr := work(ctx)
 
-	ctx, cancelSave := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
+	ctx, cancelSave := context.WithTimeout(context.WithoutCancel(ctx), tryTimeout) // or the last event would be sent again
 	defer cancelSave()
 	p.Holder, p.LeaseUntil = "", 0
 	if err := s.save(ctx, p); err != nil {

@@ -109,7 +109,14 @@ func (o *office) shows(channel, buttons string, texts ...string) slacktest.Messa
 	return m
 }
 
+// receive returns once a click has been recorded or refused, which may be after it is acknowledged.
 func (o *office) receive(body []byte) {
+	o.t.Helper()
+	o.acknowledge(body)
+	rig.Check(o.t, o.SendEvents(o.t.Context()))
+}
+
+func (o *office) acknowledge(body []byte) {
 	o.t.Helper()
 	rig.Check(o.t, o.ReceiveFromSlack(o.t.Context(), slacktest.Sign(slacktest.Secret, body, time.Now()), body))
 }
@@ -265,6 +272,7 @@ func TestAMessageFollowsItsCaseAcrossRestarts(t *testing.T) {
 	id := o.Ask(note()).GetDecisionId()
 	o.shows(general, both)
 	set(t, o.Tenant, &preceptv1.Webhook{Name: general}) // its messages are still seen through
+	rig.Check(t, o.Close())
 	answer(t, bare, o.ann, id, "reject")
 	o = o.replica(o.Store)
 	rig.Eventually(t, "the message changes", func() bool { return len(o.slack.Messages(general, "")[0].Buttons) == 0 })
@@ -331,8 +339,8 @@ func TestAClickIsAcknowledgedWhileTheStoreIsBusy(t *testing.T) {
 	o.Ask(tenanttest.Refund(1, 60))
 	click := o.slack.Click(o.shows(finance, both), annInSlack, "Approve")
 	rig.Check(t, o.Store.Append(t.Context(), func(head uint64) ([]store.Record, uint64, error) {
-		o.receive(click) // with the log locked, so it cannot be recorded yet
+		o.acknowledge(click) // with the log locked, so it cannot be recorded yet
 		return nil, head, nil
 	}))
-	rig.Eventually(t, "it counts", func() bool { return strings.Contains(o.slack.Messages(finance, "")[0].Text(), "ann approved.") })
+	o.shows(finance, both, "ann approved.")
 }

@@ -14,16 +14,15 @@ import (
 	preceptv1 "github.com/precept-graph/precept/proto/precept/v1"
 )
 
-const statusTimeout = 2 * time.Second
+// scrapeTimeout is how long the metrics wait for the store.
+const scrapeTimeout = 2 * time.Second
 
 // Delivery returns how a webhook's events are getting through. It has no lag if the store cannot be read.
-func (d *Dispatcher) Delivery(name string) *preceptv1.WebhookDelivery {
+func (d *Dispatcher) Delivery(ctx context.Context, name string) *preceptv1.WebhookDelivery {
 	s := d.senderOf(name)
 	if s == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(d.ctx, statusTimeout)
-	defer cancel()
 	delivery, err := s.delivery(ctx)
 	if err != nil {
 		return &preceptv1.WebhookDelivery{LastError: err.Error()}
@@ -88,7 +87,9 @@ func (c collector) Describe(descs chan<- *prometheus.Desc) {
 func (c collector) Collect(metrics chan<- prometheus.Metric) {
 	for _, e := range c.writer.Access.Webhooks() {
 		name := e.GetWebhook().GetName()
-		delivery := c.Delivery(name)
+		ctx, cancel := context.WithTimeout(c.ctx, scrapeTimeout)
+		delivery := c.Delivery(ctx, name)
+		cancel()
 		if delivery.GetLag() == nil { // the store is away, and the other metrics should not wait for it
 			return
 		}
