@@ -23,6 +23,7 @@ import (
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	"github.com/precept-graph/precept/internal/test/boltproxy"
 	"github.com/precept-graph/precept/internal/test/databases"
+	"github.com/precept-graph/precept/internal/test/ports"
 )
 
 // A privateNeo4j is a server of one test's own, which it may kill or spoil.
@@ -37,12 +38,8 @@ func newPrivateNeo4j(t *testing.T) *privateNeo4j {
 	if _, err := exec.LookPath("java"); err != nil {
 		tenanttest.Lacking(t, "this starts a Neo4j of its own, and so needs Java")
 	}
-	l, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := ports.Reserve()
 	if err != nil {
-		t.Fatal(err)
-	}
-	_, port, err := net.SplitHostPort(l.Addr().String())
-	if err = errors.Join(err, l.Close()); err != nil {
 		t.Fatal(err)
 	}
 	key, certificate := selfSigned(t)

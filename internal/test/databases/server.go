@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/precept-graph/precept/internal/test/ports"
 )
 
 const (
@@ -59,12 +60,10 @@ func findProgram(name string) (string, error) {
 func Psql() (string, error) { return findProgram("psql") }
 
 func newServer(p product) (*server, error) {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := ports.Reserve()
 	if err != nil {
 		return nil, err
 	}
-	_, port, _ := net.SplitHostPort(l.Addr().String())
-	_ = l.Close()
 	dir, err := os.MkdirTemp("", "precept-"+p.scheme)
 	if err == nil && os.Getuid() == 0 {
 		err = os.Chown(dir, nobody, nobody)

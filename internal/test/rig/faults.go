@@ -15,6 +15,8 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+
+	"github.com/precept-graph/precept/internal/test/ports"
 )
 
 // A Fault answers a call in the server's place, with any bytes. forward gets the server's own answer.
@@ -115,9 +117,9 @@ func Impostors() map[string]func(testing.TB) string {
 	}
 	return map[string]func(testing.TB) string{
 		"stopped": func(t testing.TB) string {
-			l := listen(t)
-			Check(t, l.Close())
-			return l.Addr().String()
+			port, err := ports.Reserve()
+			Check(t, err)
+			return "127.0.0.1:" + port
 		},
 		"hanging up": serving(func(net.Conn) {}),
 		"silent":     serving(func(c net.Conn) { _, _ = io.Copy(io.Discard, c) }),

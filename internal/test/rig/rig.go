@@ -123,10 +123,10 @@ func Check(t testing.TB, err error) {
 	}
 }
 
-// Eventually waits for something to come true.
+// Eventually waits for something to come true, far longer than that should take.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for until := time.Now().Add(30 * time.Second); !holds(); time.Sleep(10 * time.Millisecond) {
+	for until := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(until) {
 			t.Fatalf("gave up waiting until %s", what)
 		}

@@ -5,8 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,6 +16,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
 	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
+	"github.com/precept-graph/precept/internal/test/ports"
 )
 
 // Bucket is the name of the server's one bucket. It has versioning, and is empty but for the object "ready".
@@ -46,11 +45,11 @@ func Start(t *testing.T) *Server {
 		tenanttest.Lacking(t, "this needs SeaweedFS; run test/s3.sh to install it")
 	}
 	dir := t.TempDir()
-	ports := freePorts(t, "master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port", "s3.port.grpc")
+	portOf := freePorts(t, "master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port", "s3.port.grpc")
 	cmd := exec.Command("sh", "-c", supervise, "sh", weed, "server", "-dir=.", "-ip=127.0.0.1", "-s3", "-s3.port.iceberg=0",
 		"-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock", "-master.peers=none", "-master.telemetry=false",
 		"-master.volumeSizeLimitMB=64", "-volume.max=32", "-volume.minFreeSpace=0")
-	for flag, port := range ports {
+	for flag, port := range portOf {
 		cmd.Args = append(cmd.Args, "-"+flag+"="+port)
 	}
 	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "AWS_ACCESS_KEY_ID=" + accessKey, "AWS_SECRET_ACCESS_KEY=" + secretKey}
@@ -61,11 +60,11 @@ func Start(t *testing.T) *Server {
 	t.Cleanup(func() {
 		_, _ = lifeline.Close(), cmd.Wait()
 		for _, part := range []string{"master", "volume", "filer", "s3"} { // no flag moves these
-			_ = os.Remove("/tmp/seaweedfs-" + part + "-grpc-" + ports[part+".port.grpc"] + ".sock")
+			_ = os.Remove("/tmp/seaweedfs-" + part + "-grpc-" + portOf[part+".port.grpc"] + ".sock")
 		}
 	})
 
-	address := "127.0.0.1:" + ports["s3.port"]
+	address := "127.0.0.1:" + portOf["s3.port"]
 	s := &Server{URL: "http://" + address}
 	s.Client, err = minio.New(address, &minio.Options{Creds: credentials.NewStaticV4(accessKey, secretKey, ""), Region: region, MaxRetries: 1})
 	if err == nil {
@@ -85,16 +84,15 @@ func Start(t *testing.T) *Server {
 
 // freePorts returns another port for each name.
 func freePorts(t *testing.T, names ...string) map[string]string {
-	ports := map[string]string{}
+	byName := map[string]string{}
 	for _, name := range names {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
+		port, err := ports.Reserve()
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer func() { _ = l.Close() }()
-		ports[name] = fmt.Sprint(l.Addr().(*net.TCPAddr).Port)
+		byName[name] = port
 	}
-	return ports
+	return byName
 }
 
 // makeBucket tries until the server can store an object.
