@@ -20,11 +20,25 @@ func (b tab) typeInEditor(over, keys string) {
 	b.do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf(`{
 		const root = %s, over = %q, texts = document.createTreeWalker(root.querySelector(".cm-content"), NodeFilter.SHOW_TEXT);
 		root.querySelector(".cm-content").focus();
-		while (over && texts.nextNode() && !texts.currentNode.data.includes(over));
-		const node = texts.currentNode, at = over ? node.data.indexOf(over) : 0;
-		if (over) root.getSelection().setBaseAndExtent(node, at, node, at + over.length);
+		const places = []; // a node and an offset for each character, since a mark may cut a word in two
+		while (texts.nextNode()) for (let i = 0; i < texts.currentNode.length; i++) places.push([texts.currentNode, i]);
+		const at = places.map(([node, i]) => node.data[i]).join("").indexOf(over), last = places[at + over.length - 1];
+		if (over) root.getSelection().setBaseAndExtent(...places[at], last[0], last[1] + 1);
 		document.dispatchEvent(new Event("selectionchange"));
 	}`, editorRoot, over)), chromedp.KeyEvent(keys))
+}
+
+// awaitCheck waits until the editor's marks and its status are those of all that has been typed.
+func (b tab) awaitCheck() {
+	b.t.Helper()
+	b.waitUntil(`document.querySelector("#draft-status:not([aria-busy])")`)
+}
+
+// backtest runs the draft. It first waits for the check, whose answer may move the button.
+func (b tab) backtest() {
+	b.t.Helper()
+	b.awaitCheck()
+	b.click("#draft .primary")
 }
 
 func (b tab) draftHolds(text string) {
@@ -41,6 +55,7 @@ func (b tab) offers(name string) {
 func TestTheEditorMarksAMistakeOnItsLineAndCompletesFromTheSchema(t *testing.T) {
 	b := newTab(t).signIn(adminOf(t, "refunds").grant("Eda", "author"), "backtest?edit=refunds.standard")
 	b.typeInEditor("delivered_on", "delivered_at")
+	b.awaitCheck()
 	b.waitUntil(editorRoot + `.querySelector(".cm-lintRange-error")?.closest(".cm-line").textContent.includes("deadline: args.order.delivered_at")`)
 	b.expectTrue(editorRoot + `.querySelector(".cm-lint-marker-error") !== null && ` + editorRoot + `.querySelector(".cm-lineNumbers").textContent.includes("123")`)
 	b.shows("#draft-status", `did you mean "delivered_on"`)
@@ -79,6 +94,7 @@ func TestWhatWasTypedOutlivesALinkAndASession(t *testing.T) {
 	b.signIn(token, "backtest")
 	b.draftHolds("last/chance")
 
+	b.awaitCheck()
 	b.do(press("#draft-restored button"))
 	b.open("backtest?edit=refunds.standard")
 	b.draftHolds("final sale")
@@ -92,12 +108,13 @@ func TestOneAuthorProposesAPolicyAndAnotherApprovesIt(t *testing.T) {
 			dana := c.signIn("dana", "policies/refunds")
 			dana.click(".head a[href*=edit]")
 			dana.typeInEditor("amount", "amont")
+			dana.awaitCheck()
 			dana.waitUntil(editorRoot + `.querySelector(".cm-lint-marker-error")`)
 			dana.isAccessible()
 			dana.screenshot("editor-" + s.name)
 			dana.typeInEditor("amont", "amount")
 			dana.typeInEditor("50.00", "20.00")
-			dana.click("#draft .primary")
+			dana.backtest()
 			dana.shows("#flipped", "1")
 			dana.isAccessible()
 			dana.screenshot("flips-" + s.name)

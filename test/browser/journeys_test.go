@@ -109,8 +109,8 @@ func TestAnAuthorReadsABacktest(t *testing.T) {
 	b := newTab(t).signIn(author, "policies/refunds.standard?version=2")
 	b.shows("#diff", "addDays(30)", "addDays(14)")
 	b.click(".head a[href*=edit]")
-	b.typeInEditor("14", "10")
-	b.click("#draft .primary")
+	b.typeInEditor("14)", "10)") // the draft has today's date too
+	b.backtest()
 	reads(b)
 
 	// The address is all that a colleague needs.
@@ -122,7 +122,7 @@ func TestAnAuthorReadsABacktest(t *testing.T) {
 	}
 	b.open("backtest")
 	b.upload("[type=file]", file)
-	b.click("#draft .primary")
+	b.backtest()
 	reads(b)
 }
 

@@ -60,9 +60,10 @@ func newCompany(t *testing.T, s screen) *company {
 	adminOf(t, "refunds") // which skips the test where there is no browser
 	c := &company{t: t, screen: s}
 	store := tenanttest.NewStore(t)
+	var all []*tenanttest.Tenant
 	for range s.replicas {
 		c.Tenant = tenanttest.OpenWith(t, store, "2026-01-01", func(o *tenant.Options) { o.Clock = nil })
-		c.replicas = append(c.replicas, serveInProcess(t, c.Tenant))
+		all, c.replicas = append(all, c.Tenant), append(c.replicas, serveInProcess(t, c.Tenant))
 	}
 	var requests atomic.Int64
 	proxy := httptest.NewTLSServer(idp.Proxy(func() string { return c.replicas[int(requests.Add(1))%len(c.replicas)] }))
@@ -80,6 +81,9 @@ func newCompany(t *testing.T, s screen) *company {
 	_, err := c.SetIssuer(t.Context(), tenant.Admin(), &v1.SetIssuerRequest{Issuer: &v1.Issuer{Issuer: c.provider.Issuer, ClientId: idp.PublicClient}})
 	rig.Check(t, err)
 	c.Grant(&v1.Grant{Name: "staff", Roles: []string{"reviewer", "author"}, Oidc: &v1.OidcMatch{Issuer: c.provider.Issuer, Claim: "groups", Value: "staff"}})
+	for _, replica := range all { // the sign-in page waits only briefly for the store
+		rig.Check(t, replica.Ready(t.Context()))
+	}
 	return c
 }
 

@@ -70,6 +70,7 @@ function start(form: HTMLFormElement): void {
   const names = namesFrom(form.dataset.names ?? "");
   const propose = document.querySelector<HTMLButtonElement>("#propose button");
   const restored = element("draft-restored");
+  const status = element("draft-status");
   let timer = 0;
   let round = 0;
 
@@ -79,10 +80,12 @@ function start(form: HTMLFormElement): void {
     const found = await check(form);
     if (asked !== round) return; // more has been typed since
     for (const { name, view } of files) view.dispatch(setDiagnostics(view.state, found ? diagnosticsIn(found, name, view.state.doc) : []));
-    element("draft-status").textContent = summary(found);
+    status.textContent = summary(found);
+    status.ariaBusy = null;
   };
   const onChange = (): void => {
     round++;
+    status.ariaBusy = "true";
     clearTimeout(timer);
     timer = setTimeout(markMistakes, checkAfter);
     if (!propose) return;
