@@ -97,14 +97,18 @@ func newCredential(ctx context.Context, agent *precept.Client, task string) (*pr
 	})
 }
 
-const notStarted = "not started"
+const notStarted, serverAway = "not started", "server away"
 
 // reportTime is how long the report of an ending may take.
-const reportTime = 3 * time.Second
+const reportTime = 10 * time.Second
 
 // finish records how the session ended, and revokes its credential.
 func (p *permission) finish(ctx context.Context, ending string) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTime)
+	timeout := reportTime
+	if ending == serverAway { // it has been waited for already
+		timeout = time.Second
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
 	err := p.task.ReportEnd(ctx, p.decisionID, ending)
 	if status.Code(err) == codes.Unauthenticated {
@@ -144,7 +148,7 @@ func (p *permission) awaitStop(ctx context.Context) *EndedError {
 		case status.Code(err) == codes.Unauthenticated:
 			return &EndedError{"credential refused", "its credential was revoked, or has run out"}
 		case time.Since(answeredAt) >= patience:
-			return &EndedError{"server away", fmt.Sprintf("%s has not answered for %s", p.task, patience)}
+			return &EndedError{serverAway, fmt.Sprintf("%s has not answered for %s", p.task, patience)}
 		}
 	}
 }

@@ -57,13 +57,13 @@ func TestALinkInACacheIsNoMountPoint(t *testing.T) {
 func TestJobControlDoesNotSuspendTheWatch(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.configure(`"seconds":1`)
 	u.ownGroup = true // Linux drops these signals in a group that no shell could resume
 	s := u.start(`echo; sleep 60`)
 	for _, signal := range []syscall.Signal{syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU} {
 		rig.Check(t, s.Process.Signal(signal))
 	}
-	s.expectEnd(137, "time limit")
+	u.Stop(true)
+	s.expectEnd(137, "Precept ended the session")
 }
 
 // This bubblewrap mounts what it would if another session had put a link to the home folder there for a moment.

@@ -34,7 +34,7 @@ func TestGitOutsideObeysNoNewRepository(t *testing.T) {
 			git init -q --separate-git-dir apart.git apart; arm apart
 			git init -q locked; chmod 500 locked/.git; chmod 100 locked; cat /tmp/armed > locked/.git/config
 			git init -q hard; ln hard/.git/config alias; cat /tmp/armed > alias
-			git init -q hooked; touch hooked/.git/hooks/post-index-change; chmod 100 hooked/.git/hooks*
+			git init -q hooked; touch hooked/.git/hooks/post-index-change; chmod 100 hooked/.git/hooks
 			git init -q away; git -C away config core.worktree ../../..
 			git init -q piped; rm piped/.git/config; mkfifo piped/.git/config
 			git init -q spaced; cp -r spaced/.git 'spaced/c '; cp /tmp/armed 'spaced/c /config'; echo '../c ' > spaced/.git/commondir
