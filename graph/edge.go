@@ -79,9 +79,7 @@ func (e *Edge) Prop(f *schema.Field) (any, error) {
 	default:
 		out.markUnknown(storedv1.State_STATE_UNASSERTED, "")
 	}
-	if out.IsErased() {
-		return nil, fmt.Errorf("the %s of %s %s %s is unknown: %w", f.Name, e.From.Ref, e.Kind.Name, e.To.Ref, value.ErrErased)
-	} else if !out.KnownPresent() {
+	if !out.KnownPresent() {
 		return nil, fmt.Errorf("the %s of %s %s %s is unknown: %s", f.Name, e.From.Ref, e.Kind.Name, e.To.Ref, out.Cause())
 	}
 	if _, null := winner.(value.Null); null {

@@ -182,12 +182,10 @@ func (c *fieldChanges) addUpOneByOne() {
 	c.addSums(groups)
 }
 
-const erasedChange = " changes it, no source has booked that yet, and the value was erased"
-
 // whyNoValue says why an unbooked change has no value.
 func whyNoValue(d *Prior, v any) string {
 	if v == any(value.Erased{}) {
-		return "decision " + d.ID() + erasedChange
+		return "decision " + d.ID() + " changes it, no source has booked that yet, and the value was erased"
 	}
 	return "decision " + d.ID() + " may change it, nothing tells how, and no source has booked that yet"
 }

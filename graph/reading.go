@@ -3,7 +3,6 @@ package graph
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/precept-graph/precept/graph/schema"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
@@ -186,11 +185,6 @@ func (r *Reading) Problem() string {
 		return what + " has no value; test it with has() first"
 	}
 	return what + " is unknown: " + r.Cause()
-}
-
-// IsErased reports whether the reading is unknown because its value, or that of an unbooked change to it, was erased.
-func (r *Reading) IsErased() bool {
-	return r.state == storedv1.State_STATE_ERASED || r.state == storedv1.State_STATE_UNKNOWN_OTHER && strings.HasSuffix(r.dueTo, erasedChange)
 }
 
 // Cause says why the reading is unknown, or else nothing.

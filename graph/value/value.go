@@ -40,9 +40,6 @@ type Null struct{}
 // Erased is in the place where a personal value was.
 type Erased struct{}
 
-// ErrErased is wrapped by the error of reading what was erased.
-var ErrErased = errors.New("it was erased")
-
 // A Map is a map or a record. Its keys are sorted, so that it reads the same every time.
 type Map struct{ Keys, Values []any }
 

@@ -64,7 +64,7 @@ var (
 	// ErrNoCost is the error of reading the cost of an action that was reported done without one.
 	ErrNoCost = errors.New("an action was reported done without its cost")
 
-	errErasedArgs = fmt.Errorf("args is unknown: %w", value.ErrErased)
+	errErasedArgs = errors.New("args is unknown: it was erased")
 	errUnfitArgs  = errors.New("args is unknown: an earlier decision's arguments no longer fit the schema")
 )
 

@@ -79,8 +79,7 @@ func (s *doubtSearch) markMayDeny(e *evaluation, p combinedVerdict) {
 		onlyAsks := slices.ContainsFunc(e.rules, func(r candidateRule) bool {
 			return r.rule.Stored.GetReview() && len(r.rule.Overrides) == 0 && sameOrigin(r.reason(reason.GetCode()), reason)
 		})
-		reason.MayDeny = reason.GetMayDeny() ||
-			p.verdict == review && !onlyAsks && s.reader.DoubtIn(ReadsOf(&storedv1.Decision{Policies: p.results}, reason)) != nil
+		reason.MayDeny = p.verdict == review && !onlyAsks && s.reader.DoubtIn(ReadsOf(&storedv1.Decision{Policies: p.results}, reason)) != nil
 	}
 }
 

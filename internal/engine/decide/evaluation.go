@@ -28,8 +28,6 @@ type evaluation struct {
 	unknownEffects []*storedv1.Reason // why some of those nodes or changes are unknown
 
 	doubt *graph.Doubt // one that left something unknown, or nil
-
-	approvesPastErasure bool // as the first release did
 }
 
 // A candidateVersion is a policy version that may govern the request.
@@ -57,7 +55,7 @@ type candidateRule struct {
 // evaluate evaluates the policies of a plan, in place of whatever was evaluated before.
 func (e *evaluation) evaluate(reader *graph.Reader, request *parsedRequest, plan *rules.ActionPlan) {
 	e.interpreter.Reset(reader, request.inputs)
-	e.now, e.approvesPastErasure = reader.Now(), reader.ReplaysFirstRelease()
+	e.now = reader.Now()
 	e.results = e.arena.Policies.Empty(len(plan.Policies))
 	e.branches, e.permitting, e.rules = nil, e.permitting[:0], e.rules[:0]
 

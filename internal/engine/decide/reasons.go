@@ -53,7 +53,6 @@ func (e *evaluation) reviewReasons() (reasons []*storedv1.Reason) {
 			if i < 0 {
 				i, reasons = len(reasons), append(reasons, reason)
 			}
-			reasons[i].MayDeny = reasons[i].GetMayDeny() || reason.GetMayDeny() || bearsOn != nil && e.mayDenyByErased(bearsOn)
 			if bearsOn != nil {
 				markUnapprovable(reasons[i], bearsOn.rule.Stored.GetFloor(), bearsOn.unknownObligation)
 			}
@@ -78,11 +77,7 @@ func (e *evaluation) reviewReasons() (reasons []*storedv1.Reason) {
 	}
 	if e.permitted(e.branches) == value.Maybe {
 		for _, version := range e.permitting {
-			found := version.unknownClockOrScope()
-			for _, reason := range found {
-				reason.MayDeny = e.mayNotGovernByErased(version)
-			}
-			add(nil, found...)
+			add(nil, version.unknownClockOrScope()...)
 		}
 	}
 	return reasons

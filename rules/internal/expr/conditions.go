@@ -142,7 +142,6 @@ func (r *Interpreter) equal(a, b any) (bool, *unknown) {
 		return false, why
 	}
 	if erased := any(value.Erased{}); a == erased || b == erased {
-		r.erasedMet++
 		return false, wrongType(erased)
 	}
 	if null := any(value.Null{}); a == nil || b == nil || a == null || b == null {

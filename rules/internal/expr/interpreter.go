@@ -2,7 +2,6 @@ package expr
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -30,7 +29,6 @@ type (
 		reading *graph.Reading // of the unknown fact; nil otherwise
 		message string         // of the error or the limit
 		absent  bool           // the field that was selected is known to have no value
-		erased  bool           // the field that was selected was erased
 	}
 	// A partialList is a list that may have further items. It is never inside another value.
 	partialList struct {
@@ -49,7 +47,7 @@ func unknownf(format string, args ...any) *unknown {
 // valueOrUnknown returns v, or err as an unknown.
 func valueOrUnknown[T any](v T, err error) any {
 	if err != nil {
-		return &unknown{message: err.Error(), erased: errors.Is(err, value.ErrErased)}
+		return &unknown{message: err.Error()}
 	}
 	return v
 }
@@ -108,20 +106,16 @@ type Interpreter struct {
 	operands []any        // of the call that is being applied to possible values
 	doubt    *graph.Doubt // see [Interpreter.TakeDoubt]
 
-	erasedMet    int               // how often an expression has met an erased value
-	dueToErasure []*storedv1.Value // see [Interpreter.IsDueToErasure]
-
 	readProvenance bool       // see [Interpreter.HasReadProvenance]
 	probeNode      *probeNode // the part that a probe is evaluating
 }
 
 // A memo is a definition that has been evaluated.
 type memo struct {
-	program   *Program
-	value     any
-	reads     []uint32
-	watched   *watchRecord
-	erasedMet int
+	program *Program
+	value   any
+	reads   []uint32
+	watched *watchRecord
 }
 
 // NewInterpreter returns an interpreter that reads through reader.
@@ -183,9 +177,6 @@ func (r *Interpreter) countText(v any) {
 // recordRead records a reading for the expression that is running.
 func (r *Interpreter) recordRead(reading *graph.Reading) *unknown {
 	r.reads = append(r.reads, reading.Index)
-	if reading.IsErased() {
-		r.erasedMet++
-	}
 	return r.spend(readSteps * (1 + len(reading.Evidence)))
 }
 
@@ -228,16 +219,15 @@ func (r *Interpreter) evalDefinition(p *Program) any {
 		if m.program == p {
 			r.reads = append(r.reads, m.reads...)
 			r.inputs.Watch.repeat(m.watched)
-			r.erasedMet += min(m.erasedMet, 1)
 			return orUnknown(m.value, r.spend(len(m.reads)))
 		}
 	}
-	start, mark, erasedBefore := len(r.reads), r.inputs.Watch.mark(), r.erasedMet
+	start, mark := len(r.reads), r.inputs.Watch.mark()
 	v := r.evalProgram(p)
 	r.memoReads = append(r.memoReads, r.reads[start:]...)
 	reads := r.memoReads[len(r.memoReads)-len(r.reads[start:]):]
 	slices.Sort(reads)
-	r.memos = append(r.memos, memo{p, v, slices.Compact(reads), r.inputs.Watch.since(mark), r.erasedMet - erasedBefore})
+	r.memos = append(r.memos, memo{p, v, slices.Compact(reads), r.inputs.Watch.since(mark)})
 	return v
 }
 
@@ -278,20 +268,18 @@ func (u *unknown) toStored(p *Program) *storedv1.Value {
 
 // EvalCondition evaluates a condition, or says why it is unknown.
 func (r *Interpreter) EvalCondition(p *Program) (holds bool, whyUnknown *storedv1.Value) {
-	erasedBefore := r.erasedMet
 	holds, why := evalAs[bool](r, p)
-	return holds, r.noteErasureSince(erasedBefore, why.toStored(p))
+	return holds, why.toStored(p)
 }
 
 // EvalClock evaluates a clock, or says why it is unknown.
 func (r *Interpreter) EvalClock(p *Program) (t value.Instant, whyUnknown *storedv1.Value) {
-	erasedBefore := r.erasedMet
 	v, why := evalAs[any](r, p)
 	t, ok := asInstant(v)
 	if why == nil && !ok {
 		why = unknownf("it is %s", whyUnusable(v))
 	}
-	return t, r.noteErasureSince(erasedBefore, why.toStored(p))
+	return t, why.toStored(p)
 }
 
 func asInstant(v any) (value.Instant, bool) {

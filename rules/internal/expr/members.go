@@ -17,9 +17,9 @@ import (
 
 // property returns a member that every value of type T has.
 func property[T any](t *types.Type, get func(T) any) *member {
-	return &member{typ: t, get: func(r *Interpreter, of any) any {
+	return &member{typ: t, get: func(_ *Interpreter, of any) any {
 		if v, ok := of.(T); ok {
-			return r.countErased(get(v))
+			return get(v)
 		}
 		return wrongType(of)
 	}}
@@ -81,7 +81,7 @@ func (st *schemaTypes) recordType(name string, t *schema.Type) *types.Type {
 				case nil:
 					return none
 				case value.Erased:
-					return &unknown{message: f.Name + " is unknown: it was erased", erased: true}
+					return unknownf("%s is unknown: it was erased", f.Name)
 				default:
 					return v
 				}
@@ -224,12 +224,11 @@ func (st *schemaTypes) repeatsGetter(a *schema.Action) getter {
 			return false // the request's arguments are valid, so these differ
 		}
 		if err != nil {
-			return r.countErased(valueOrUnknown(args, err))
+			return valueOrUnknown(args, err)
 		}
 		erased := false
 		same := r.sameArgument(args, r.inputs.Args, &erased)
 		if same && erased {
-			r.erasedMet++
 			return unknownf("repeats is unknown: an argument of decision %s was erased", p.ID())
 		}
 		return same

@@ -1514,7 +1514,7 @@ type Reason struct {
 	Assumptions []*Assumption `protobuf:"bytes,10,rep,name=assumptions,proto3" json:"assumptions,omitempty"`
 	// The last few ALLOWs whose changes it rests on, and whose outcomes nobody has reported.
 	Unreported []string `protobuf:"bytes,11,rep,name=unreported,proto3" json:"unreported,omitempty"`
-	// Nobody can approve it: it is unknown because a value was erased or a doubt has too many choices to try, and it may deny.
+	// Nobody can approve it: it is unknown because a doubt has too many choices to try, and one of those may deny.
 	MayDeny bool `protobuf:"varint,12,opt,name=may_deny,json=mayDeny,proto3" json:"may_deny,omitempty"`
 	// The last few ALLOWs whose changes it rests on, and which were reported done, but which their source may or may not hold.
 	Unclear []string `protobuf:"bytes,13,rep,name=unclear,proto3" json:"unclear,omitempty"`
