@@ -108,7 +108,8 @@ func (r *Reader) readReverseIndex(k cache.Key, at value.Instant, scan func(store
 	}
 	nodes := make([]*Node, 0, count)
 	for range count {
-		if since, ref := uint64(u.Int()), value.Ref(u.LongText()); since <= r.view.revision {
+		since, ref := uint64(u.Int()), value.Ref(u.LongText())
+		if since <= r.view.revision {
 			nodes = append(nodes, r.nodeAt(ref, at))
 		}
 	}

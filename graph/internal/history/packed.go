@@ -139,7 +139,8 @@ func (x *Index) unpack(packed cache.Packed) *historyCache {
 	flags := u.Small()
 	h.readWithoutWindow, h.keepsDecisions, h.wasCounted = flags&packedReadWithoutWindow != 0, flags&packedKeepsDecisions != 0, flags&packedWasCounted != 0
 	for i := range u.Small() {
-		if n := u.Small(); i == 0 {
+		n := u.Small()
+		if i == 0 {
 			h.measures = x.measures[n : n+1 : n+1] // which are never modified
 		} else {
 			h.measures = append(h.measures, x.measures[n])

@@ -81,7 +81,7 @@ end $$;
 create function precept_store.lineage(out cluster bigint, out timeline integer) language plpgsql as $$ begin
   timeline := ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::integer;
   cluster := (pg_control_system()).system_identifier;
-exception when feature_not_supported or object_not_in_prerequisite_state then -- a server that keeps its log in some other way
+exception when feature_not_supported or object_not_in_prerequisite_state or insufficient_privilege then -- a server that keeps its log in some other way
   null;
 end $$;
 
