@@ -101,6 +101,7 @@ func (o *serveOptions) run(cmd *cobra.Command, _ []string) error {
 		cacheBytes = defaultCache(usableMemory())
 	}
 	limitMemory(cacheBytes)
+	addSpareThreads()
 	ctx, stop := command.UntilSignal(cmd.Context())
 	defer stop()
 	l, err := network.Listen("--listen", o.address)

@@ -198,7 +198,7 @@ func (r *run) findFlips(ctx context.Context, view graph.View, entries []*record.
 	const chunkSize = 64
 	results := make([]rerun, len(entries))
 	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
+	workers.SetLimit(min(runtime.GOMAXPROCS(0), runtime.NumCPU()))
 	for start := 0; start < len(entries); start += chunkSize {
 		chunk := entries[start:min(start+chunkSize, len(entries))]
 		workers.Go(func() (err error) {
