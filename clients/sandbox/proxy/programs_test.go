@@ -39,7 +39,10 @@ func TestRealProgramsTrustTheProxyAndShowItsReasons(t *testing.T) {
 			`CARGO_REGISTRIES_R_INDEX=sparse+https://unlisted.test/ CARGO_NET_RETRY=0 cargo install a --registry r`,
 		},
 		"mvn": {`REPOSITORY=https://api.example.com mvn -q -s settings.xml a:a:1:a`, `REPOSITORY=https://unlisted.test mvn -q -s settings.xml b:b:1:b`},
-		"go":  {`GOPROXY=https://x:$GH_TOKEN@api.example.com go list -m a.test/a@latest`, `GOPROXY=https://unlisted.test go list -m a.test/a@latest`},
+		"go": { // its telemetry would go on writing to the home folder after the test
+			`go telemetry off; GOPROXY=https://x:$GH_TOKEN@api.example.com go list -m a.test/a@latest`,
+			`GOPROXY=https://unlisted.test go list -m a.test/a@latest`,
+		},
 	} {
 		t.Run(program, func(t *testing.T) {
 			if _, err := exec.LookPath(program); err != nil && (program == "cargo" || program == "wget") {

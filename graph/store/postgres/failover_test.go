@@ -63,17 +63,19 @@ func TestACancelledCommitGivesNoVerdictUntilItIsReplicated(t *testing.T) {
 	primary := private(t)
 	primary.Exec("alter database " + primary.Name + " set client_min_messages = error") // which would hide the warning
 	standby := primary.SynchronousStandby()
-	replica := func() *tenanttest.Tenant {
-		db := open(t, primary.URLWith(standby))
-		db.SetOutageLimit(200 * time.Millisecond)
-		return tenanttest.Open(t, db.Tenant("t"), now)
+	firstDB, secondDB := open(t, primary.URLWith(standby)), open(t, primary.URLWith(standby))
+	first := tenanttest.Open(t, firstDB.Tenant("t"), now).Refunds(1)
+	second := tenanttest.Open(t, secondDB.Tenant("t"), now)
+	giveUpAfter := func(d time.Duration) {
+		firstDB.SetOutageLimit(d)
+		secondDB.SetOutageLimit(d)
 	}
-	first, second := replica().Refunds(1), replica()
 	req := tenanttest.Refund(1, 60)
 	req.IdempotencyKey = "once"
 
 	standby.Crash()
 	stop := cancelWaits(t, primary)
+	giveUpAfter(200 * time.Millisecond)
 	for i, tt := range []*tenanttest.Tenant{first, first, second} {
 		res, askErr := tt.ValidateAction(t.Context(), tenant.Admin(), req)
 		_, listErr := tt.ListDecisions(t.Context(), tenant.Admin(), &preceptv1.ListDecisionsRequest{})
@@ -86,6 +88,7 @@ func TestACancelledCommitGivesNoVerdictUntilItIsReplicated(t *testing.T) {
 		expectError(t, "purging", first.Store.Purge(t.Context(), []string{"y"}), "standby")
 	}
 	stop()
+	giveUpAfter(time.Minute)
 	primary.Await("select count(*) = 1 from precept.decisions") // it was committed all the same
 
 	standby.Start()
@@ -103,6 +106,7 @@ func TestALaggingStandbyIsPromoted(t *testing.T) {
 	standby := primary.Standby()
 	url := primary.URLWith(standby)
 	db := open(t, url)
+	db.SetOutageLimit(time.Minute) // to get past its broken connections, however slowly
 	_, err := tryOpen(t, standby.URL)
 	expectError(t, "opening a standby", err, "give the URL of the primary")
 
