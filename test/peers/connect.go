@@ -3,13 +3,14 @@ package main
 import (
 	"context"
 	"fmt"
-	"net"
 	"path/filepath"
 	"time"
 
 	"github.com/valyala/fasthttp"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/precept-graph/precept/internal/test/ports"
 )
 
 const loopback = "127.0.0.1:0"
@@ -17,12 +18,11 @@ const loopback = "127.0.0.1:0"
 // freeAddresses is for the servers that do not tell which port they picked.
 func freeAddresses(n int) (addresses []string, err error) {
 	for range n {
-		l, err := net.Listen("tcp", loopback)
+		port, err := ports.Reserve()
 		if err != nil {
 			return nil, err
 		}
-		defer func() { _ = l.Close() }() // only at the end, so that they differ
-		addresses = append(addresses, l.Addr().String())
+		addresses = append(addresses, "127.0.0.1:"+port)
 	}
 	return addresses, nil
 }

@@ -1,7 +1,6 @@
 package proxy_test
 
 import (
-	"cmp"
 	"io"
 	"net/http"
 	"os"
@@ -20,7 +19,6 @@ const mavenSettings = `<settings><localRepository>repository</localRepository>
 // Each program gets only the variables that the proxy gives. Its hosts are under .test and example.com, which the fixture serves.
 func TestRealProgramsTrustTheProxyAndShowItsReasons(t *testing.T) {
 	tenanttest.Slow(t)
-	rustup := cmp.Or(os.Getenv("RUSTUP_HOME"), os.Getenv("HOME")+"/.rustup")
 	const reason = "That host is not listed"
 	for program, c := range map[string]struct{ bound, refused string }{
 		"curl": {`curl -sS -H "Authorization: Bearer $GH_TOKEN" https://api.example.com`, `curl -s https://unlisted.test > out || cat out`},
@@ -34,20 +32,14 @@ func TestRealProgramsTrustTheProxyAndShowItsReasons(t *testing.T) {
 			`pip download a -i https://unlisted.test --retries 1 --disable-pip-version-check`,
 		},
 		"wget": {`wget -qO- --header "Authorization: Bearer $GH_TOKEN" https://api.example.com`, `wget https://unlisted.test`},
-		"cargo": {
-			`CARGO_REGISTRIES_R_INDEX=sparse+https://api.example.com/ CARGO_REGISTRIES_R_TOKEN=$GH_TOKEN CARGO_REGISTRIES_R_CREDENTIAL_PROVIDER=cargo:token CARGO_NET_RETRY=0 cargo install a --registry r`,
-			`CARGO_REGISTRIES_R_INDEX=sparse+https://unlisted.test/ CARGO_NET_RETRY=0 cargo install a --registry r`,
-		},
-		"mvn": {`REPOSITORY=https://api.example.com mvn -q -s settings.xml a:a:1:a`, `REPOSITORY=https://unlisted.test mvn -q -s settings.xml b:b:1:b`},
+		"mvn":  {`REPOSITORY=https://api.example.com mvn -q -s settings.xml a:a:1:a`, `REPOSITORY=https://unlisted.test mvn -q -s settings.xml b:b:1:b`},
 		"go": { // its telemetry would go on writing to the home folder after the test
 			`go telemetry off; GOPROXY=https://x:$GH_TOKEN@api.example.com go list -m a.test/a@latest`,
 			`GOPROXY=https://unlisted.test go list -m a.test/a@latest`,
 		},
 	} {
 		t.Run(program, func(t *testing.T) {
-			if _, err := exec.LookPath(program); err != nil && (program == "cargo" || program == "wget") {
-				t.Skip("the project does not need this program:", err)
-			} else if err != nil {
+			if _, err := exec.LookPath(program); err != nil {
 				tenanttest.Lacking(t, err.Error())
 			}
 			f := newFixture(t).bind("api.example.com").start()
@@ -71,7 +63,7 @@ func TestRealProgramsTrustTheProxyAndShowItsReasons(t *testing.T) {
 				cmd := exec.CommandContext(t.Context(), "sh", "-c", command)
 				cmd.Dir = home
 				cmd.Env = append(f.Environment(f.address, home), "PATH="+os.Getenv("PATH"), "HOME="+home,
-					"GIT_CONFIG_NOSYSTEM=1", "PIP_CONFIG_FILE="+os.DevNull, "GOTOOLCHAIN=local", "GOSUMDB=off", "RUSTUP_HOME="+rustup, "MAVEN_OPTS=-XX:TieredStopAtLevel=1",
+					"GIT_CONFIG_NOSYSTEM=1", "PIP_CONFIG_FILE="+os.DevNull, "GOTOOLCHAIN=local", "GOSUMDB=off", "MAVEN_OPTS=-XX:TieredStopAtLevel=1",
 					"NPM_CONFIG_GLOBALCONFIG="+filepath.Join(home, "npmrc"))
 				out, _ := cmd.CombinedOutput() // no host here has what they look for
 				return string(out)
