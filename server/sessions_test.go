@@ -168,7 +168,7 @@ func TestARevokedPersonStartsAfresh(t *testing.T) {
 	}
 	o.byGRPC(o.tokens["agent"], &v1.RevokeGrantRequest{Name: ann}).is(t, "an agent's revocation", codes.InvalidArgument)
 	o.revoke(&v1.RevokeGrantRequest{Name: ann})
-	for _, token := range append(sessions, old) {
+	for _, token := range append(sessions, old, o.token(jwtClaims{"sub": "ann", "groups": []string{"staff"}, "iat": nil})) {
 		o.who(token).is(t, "a token from before", codes.Unauthenticated)
 	}
 	o.who(other).is(t, "another person", codes.OK)

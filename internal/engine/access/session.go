@@ -245,12 +245,12 @@ func (s *State) StillCounts(e *record.Entry, now value.Instant) bool {
 	return s.allInForce(grants, now) && !isRevoked(e.GetActor()) && !slices.ContainsFunc(names, isRevoked)
 }
 
-// isIssuedBeforeRevocation reports whether a provider's token dates from before an admin revoked all its holder's sessions, under either name.
+// isIssuedBeforeRevocation reports whether a provider's token may date from before an admin revoked all its holder's sessions, under either name.
 func (s *State) isIssuedBeforeRevocation(id *Identity, c claims) bool {
-	issued, isDated := c["iat"].(float64)
+	issued, _ := c["iat"].(float64) // one with no date counts as old
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return isDated && slices.ContainsFunc(slices.Concat(s.sessionRevocations[id.subject], s.sessionRevocations[id.GetName()]), func(r *record.Entry) bool {
+	return slices.ContainsFunc(slices.Concat(s.sessionRevocations[id.subject], s.sessionRevocations[id.GetName()]), func(r *record.Entry) bool {
 		return r.GetRevocation().GetGrant() == 0 && issued < float64(value.Instant(r.GetTime()).Time().Unix())
 	})
 }
