@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -143,6 +144,31 @@ func TestDamageIsKeptOrRefused(t *testing.T) {
 			}
 		}
 	}
+}
+
+// A compaction may take the numbers off the keys that count writes, which are then seen whatever else is.
+func TestAManifestThatLosesItsLastSequenceNumberIsRefused(t *testing.T) {
+	fs := vfs.NewCrashableMem()
+	db, err := OpenFS(fs, "data")
+	check(t, err)
+	db.merger.stop()
+	appendSome(t, db, commits)
+	check(t, db.pebble.Flush())
+	for i := range 12 { // each adds a table that is then only moved, so that some manifest starts with such a move
+		tenant := fmt.Sprint("u", i)
+		check(t, db.Tenant(tenant).Stage(t.Context(), []store.Record{{Key: "k", Label: "Fact"}}), db.pebble.Flush())
+		check(t, db.pebble.Compact(t.Context(), sequenceKey(0, 0), sequenceKey(sequenceCount, 0), false))
+		check(t, db.pebble.Compact(t.Context(), []byte(tenant+"\x00"), []byte(tenant+"\x01"), false))
+		im := imageOf(t, fs)
+		for name, data := range im {
+			if strings.HasPrefix(name, "MANIFEST") {
+				const header = 7 // of a record, which ends with its length and its type
+				first := header + int(binary.LittleEndian.Uint16([]byte(data[4:])))
+				keptOrRefused(t, "with only the first record of "+name, im.with(name, data[:first]))
+			}
+		}
+	}
+	check(t, db.Close())
 }
 
 func TestAFirstStartThatLosesPowerStartsAgain(t *testing.T) {

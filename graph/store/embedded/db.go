@@ -137,7 +137,7 @@ func (db *DB) checkBeforeOpening() error {
 		return errors.Join(err, p.Close())
 	}
 	written, err := readWriteCounts(p)
-	if err = cmp.Or(err, written.checkIncludes(acknowledged)); err != nil {
+	if err = cmp.Or(err, written.checkIncludes(acknowledged), checkAllIsVisible(p)); err != nil {
 		err = fmt.Errorf("%w, or what is left of this one with: precept restore %s --data NEW_FOLDER", damaged(dir, err), dir)
 	}
 	return errors.Join(err, p.Close())

@@ -99,7 +99,7 @@ func (m *merger) merge(kind string, stagedBytes uint64) error {
 	if err != nil || stagedBytes < onDisk/2 {
 		return err
 	}
-	return m.pebble.Compact(m.ctx, start, end, false)
+	return compact(m.ctx, m.pebble, start, end)
 }
 
 // stop returns once no merge is under way. m may be nil.

@@ -51,7 +51,7 @@ func (m *merger) moveDown() error {
 			reached = last
 		}
 		if isAlone && isOnTop[table.FileNum] {
-			if err := m.pebble.Compact(m.ctx, first, append(slices.Clip(last), 0), false); err != nil {
+			if err := compact(m.ctx, m.pebble, first, append(slices.Clip(last), 0)); err != nil {
 				return err
 			}
 		}

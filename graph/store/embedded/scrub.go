@@ -48,7 +48,7 @@ func (t *tenant) scrub(ctx context.Context) error {
 	// A table of nothing but deletions could be moved down as it is, keys and all. One that spans the tenant makes each merge.
 	err := errors.Join(t.db.Flush(), t.flush("", afterAllSpaces))
 	if err == nil {
-		err = t.db.Compact(ctx, []byte(t.prefix), []byte(t.prefix+afterAllSpaces), false)
+		err = compact(ctx, t.db, []byte(t.prefix), []byte(t.prefix+afterAllSpaces))
 	}
 	var old []string
 	if err == nil {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -104,4 +105,16 @@ func (written writeCounts) checkIncludes(acknowledged writeCounts) error {
 		return fmt.Errorf("it has lost the last %d of the writes that it acknowledged: a write-ahead log (*.log) or the MANIFEST is damaged, missing or out of date", lost)
 	}
 	return nil
+}
+
+// checkAllIsVisible fails if a table has writes that are later than the last that Pebble knows of, which hides them.
+// That happens where a manifest has lost all but its first record. The counts may still be seen, since compaction undates their keys.
+func checkAllIsVisible(p *pebble.DB) error {
+	snapshot := p.NewSnapshot()
+	next := p.Metrics().Snapshots.EarliestSeqNum
+	levels, err := p.SSTables()
+	if slices.ContainsFunc(slices.Concat(levels...), func(t pebble.SSTableInfo) bool { return t.LargestSeqNum >= next }) {
+		err = errors.New("its tables have writes that the MANIFEST does not know of: that is damaged or out of date")
+	}
+	return errors.Join(err, snapshot.Close())
 }
