@@ -3,6 +3,7 @@ package graph
 import (
 	"context"
 	"iter"
+	"strings"
 
 	"github.com/precept-graph/precept/graph/internal/cache"
 	"github.com/precept-graph/precept/graph/store"
@@ -149,7 +150,8 @@ func (r *Reader) fetchNodeFacts(keys []cache.Key, upTo *state) ([]any, []int, er
 	values, sizes := make([]any, len(keys)), make([]int, len(keys))
 	for i := 0; err == nil && i < len(keys); i++ {
 		var facts *nodeFacts
-		if facts, err = newNodeFacts(upTo.latestDefinitions().Schema, g.fieldKeys, keys[i].Target, byNode[keys[i].Target]); err == nil {
+		node := strings.Clone(keys[i].Target) // it may be part of a whole reverse index, which the cache must not keep alive
+		if facts, err = newNodeFacts(upTo.latestDefinitions().Schema, g.fieldKeys, node, byNode[node]); err == nil {
 			values[i], sizes[i] = facts.cached(g.fieldKeys)
 		}
 	}
