@@ -142,7 +142,9 @@ func (m *Map) percentOfColumns(file rows.File, options map[string]string) (perce
 			return 0
 		}
 		for _, cell := range row.Values {
-			if _, unsaid := cell.(rows.Unsaid); !unsaid {
+			switch cell.(type) {
+			case rows.Unsaid, error: // a JSON row that lacks a column has an error in its place
+			default:
 				percent += 100
 			}
 		}

@@ -70,6 +70,7 @@ func TestTwoStripeRefundsOfOneSecondBothCount(t *testing.T) {
 		"after an earlier total":             {[]string{chargeEvent(2, 30), chargeEvent(5, 70), small}, 20},
 		"as large as an untold total":        {[]string{totalEvent(30, 40), large}, 20},
 		"one, after untold ones":             {[]string{totalEvent(30, 40), small}, 60},
+		"two others of the same sum":         {[]string{totalEvent(0, 50), large, small}, 0},
 		"all their events":                   {[]string{totalEvent(7, 47), totalEvent(47, 57), large, small}, 43},
 	} {
 		t.Run(name, func(t *testing.T) {

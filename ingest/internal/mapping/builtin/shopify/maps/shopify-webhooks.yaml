@@ -42,7 +42,7 @@ columns:
 when: (names_order || is_deletion) && number != "820982911946154508"
 let:
   names_order: has(row.gid) && row.gid.startsWith("gid://shopify/Order/")
-  is_deletion: '!has(row.created) && (names_order || has(row.id) && !has(row.gid))'
+  is_deletion: '!has(row.created) && !readable(row.name) && (names_order || has(row.id) && !has(row.gid))'
   is_order: '!is_deletion'
   number: 'names_order ? row.gid.split("/")[4] : row.id'
   customer: hash(row.email)

@@ -15,15 +15,18 @@ let:
   since: >
     listed.filter(r, r.amount > total
       || (dated.hasValue() ? r.created_at > dated.value() : has(r.fact("amount").as_of) || sum_listed != total))
-  # Events of one second have no order. So the total holds the refunds of its own second only if it rose by just their sum.
+  # Events of one second have no order. So an event's total holds the refunds of its own second only if it rose by just those.
   second_before: dated.value() - duration("1s")
-  sum_tied: 'dated.hasValue() ? listed.filter(r, r.created_at > second_before && !(r in since)).sum(r, r.amount) : total * 0'
-  stated_starts: charge.known("totals").filter(t, t.told_at > second_before && has(t.previous)).map(t, t.previous)
+  tied: listed.filter(r, dated.hasValue() && r.created_at > second_before && !(r in since))
+  sum_tied: total * 0 + tied.sum(r, r.amount)
+  tied_totals: charge.known("totals").filter(t, t.told_at > second_before)
+  rises: tied_totals.filter(t, has(t.previous))
   known_start: >
     math.greatest(charge.known("totals").filter(t, t.told_at <= second_before).map(t, t.amount)
       + [total * 0 + listed.filter(r, r.created_at <= second_before).sum(r, r.amount)])
   holds_tied: >
-    sum_tied.amount == 0 || (size(stated_starts) > 0 ? total - sum_tied in stated_starts : total - sum_tied == known_start)
+    size(tied) == 0 || size(tied_totals) == 0 || (size(rises) == 0 ? total - sum_tied == known_start
+      : rises.exists(t, t.previous == total - sum_tied) && tied.all(r, rises.exists(t, t.amount - t.previous == r.amount)))
   refunded: 'math.greatest(total + since.sum(r, r.amount) + (holds_tied ? total * 0 : sum_tied), sum_listed)'
   # One that Stripe has not listed counts too, until the total is later by runs_within plus the hour that an export may lag.
   requested: >
