@@ -88,6 +88,9 @@ func TestSigningInThroughRealProviders(t *testing.T) {
 		t.Errorf("with no tenant named the page has providers, or the tenants have others than their own: %v", links)
 	}
 	linkTo := func(p *idp.Provider, tenant string) string {
+		if tenant == "us" { // whose one provider needs no port to tell it from another
+			return links["Sign in with 127.0.0.1 to us"]
+		}
 		return links["Sign in with "+strings.TrimPrefix(p.Issuer, "https://")+" to "+tenant]
 	}
 	for _, c := range []struct {
@@ -105,7 +108,7 @@ func TestSigningInThroughRealProviders(t *testing.T) {
 	link := linkTo(first, "eu")
 	refused := func(v browser, path string, status int, texts ...string) {
 		t.Helper()
-		if a := v.get(path).is(status, append(texts, "Sign in with")...); a.session() != nil {
+		if a := v.get(path).is(status, append(texts, "Sign in to the console")...); a.session() != nil {
 			t.Errorf("%s starts a session", a.what)
 		}
 	}
