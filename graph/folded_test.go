@@ -11,7 +11,9 @@ import (
 
 	"github.com/precept-graph/precept/graph"
 	"github.com/precept-graph/precept/graph/store"
+	"github.com/precept-graph/precept/graph/store/embedded"
 	"github.com/precept-graph/precept/internal/base/record"
+	"github.com/precept-graph/precept/internal/engine/tenant/tenanttest"
 	storedv1 "github.com/precept-graph/precept/proto/precept/stored/v1"
 )
 
@@ -87,11 +89,17 @@ func TestFoldedTotalsAreThoseOfTheDecisions(t *testing.T) {
 	statuses := []storedv1.OutcomeStatus{
 		storedv1.OutcomeStatus_OUTCOME_STATUS_SUCCEEDED, storedv1.OutcomeStatus_OUTCOME_STATUS_FAILED, storedv1.OutcomeStatus_OUTCOME_STATUS_UNDONE,
 	}
+	db, err := embedded.InMemory()
+	if err != nil {
+		t.Fatal(err)
+	}
+	tenanttest.CloseAfter(t, db)
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		rarely := func() bool { return random.IntN(25) == 0 }
 		_, amounts := paying(t)
-		d, _ := newTestLog(t, []int{1 << 24, packsAtOnce}[seed%2])
+		d := &testLog{t: t, store: db.Tenant(fmt.Sprint("seed", seed)), now: 1e15}
+		d.restart([]int{1 << 24, packsAtOnce}[seed%2])
 		var allows []*record.Entry
 		// check compares a view of the graph that has followed the log with the same of one that never folds.
 		check := func(view graph.View, unfolded func(graph.View) graph.View, excluded ...uint64) {

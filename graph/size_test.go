@@ -111,7 +111,8 @@ func TestTheSizeOfANodesFactsIsWhatTheyTake(t *testing.T) {
 		g := follow(t, tt.Store)
 		for i := range lines {
 			r := g.Head().Reader(t.Context(), value.Forever)
-			r.Node(value.Ref(fmt.Sprint("Order/", 100+i))).History()
+			listed := fmt.Sprint("Order/", 100+i, strings.Repeat(" ", 10_000)) // an id may be part of a list, which must not be kept
+			r.Node(value.Ref(strings.TrimSpace(listed))).History()
 			r.Release()
 		}
 		weigh(t, line, &g, func() { g = follow(t, tt.Store) })
