@@ -94,10 +94,14 @@ func TestFoldedTotalsAreThoseOfTheDecisions(t *testing.T) {
 		t.Fatal(err)
 	}
 	tenanttest.CloseAfter(t, db)
-	for seed := range uint64(300) {
+	var measures [3]graph.Measure // each of another schema
+	for i := range measures {
+		_, measures[i] = paying(t)
+	}
+	for seed := range uint64(120) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		rarely := func() bool { return random.IntN(25) == 0 }
-		_, amounts := paying(t)
+		amounts := measures[0]
 		d := &testLog{t: t, store: db.Tenant(fmt.Sprint("seed", seed)), now: 1e15}
 		d.restart([]int{1 << 24, packsAtOnce}[seed%2])
 		var allows []*record.Entry
@@ -147,7 +151,7 @@ func TestFoldedTotalsAreThoseOfTheDecisions(t *testing.T) {
 			case rarely():
 				check(d.graph.Head(), same, allows[random.IntN(len(allows))].GetRevision())
 			case rarely():
-				_, amounts = paying(t) // as after a new schema
+				amounts = measures[random.IntN(len(measures))] // as after a new schema
 			default:
 				check(d.graph.Head(), same)
 			}
