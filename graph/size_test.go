@@ -26,14 +26,14 @@ func liveHeap() int {
 	return int(m.HeapAlloc)
 }
 
-// weigh holds what a graph's cache takes to twice its weight, which is what a server makes room for.
+// weigh holds what a graph's cache takes to 1.5 times its weight, which a server has room for.
 // renew must put an empty graph in its place.
 func weigh(t *testing.T, what string, g **graph.Graph, renew func()) {
 	t.Helper()
 	weight, _ := (*g).CacheSize()
 	full := liveHeap()
 	renew()
-	if taken := full - liveHeap(); taken > 2*weight || taken < weight/4 {
+	if taken := full - liveHeap(); taken > weight*3/2 || taken < weight/4 {
 		t.Errorf("%s: the cache takes %d bytes, and weighs %d", what, taken, weight)
 	}
 	runtime.KeepAlive(g)

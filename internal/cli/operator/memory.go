@@ -36,13 +36,13 @@ func defaultCache(usable int64) int64 {
 	return max(least, min(usable/4, (usable-besideCache)/2, most)) // the collector needs as much again
 }
 
-// limitMemory has garbage collected more often near twice the cache's size, unless GOMEMLIMIT sets another limit.
+// limitMemory has garbage collected more often near 1.75 times the cache's size, unless GOMEMLIMIT sets another limit.
 func limitMemory(cacheBytes int64) {
 	const (
 		minCacheBytes = 256 << 20
 		otherBytes    = 96 << 20 // for calls under way, and where there is no cgo, the store's own cache
 	)
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(2*max(cacheBytes, minCacheBytes) + otherBytes)
+		debug.SetMemoryLimit(max(cacheBytes, minCacheBytes)*7/4 + otherBytes)
 	}
 }
