@@ -89,7 +89,7 @@ func TestADeletedShopifyOrderIsNotRefunded(t *testing.T) {
 		tt := starter(t, "shopify-webhooks")
 		for _, step := range story {
 			if step == export {
-				file(t, tt, "shopify-orders", "Name,Id,Created at,Currency,Total,Outstanding Balance,Refunded Amount,Financial Status\n#1,55,2026-05-30T10:00:00Z,EUR,100,0,0,paid",
+				file(t, tt, "shopify-orders", "Name,Id,Created at,Currency,Total,Outstanding Balance,Refunded Amount,Financial Status\n#1,55.0,2026-05-30T10:00:00Z,EUR,100,0,0,paid",
 					"--as-of", "2026-05-31T09:00:00Z")
 			} else {
 				send(t, tt, "shopify-webhooks", step)

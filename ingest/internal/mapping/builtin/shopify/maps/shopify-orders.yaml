@@ -4,7 +4,7 @@ map: shopify-orders
 source: shopify
 columns:
   name:      Name
-  id:        {from: Id, optional: true, missing: unsaid}
+  id:        {from: Id, type: int, optional: true, missing: unsaid}
   email:     {from: Email, optional: true, personal: true, missing: unsaid}
   created:   {from: Created at, type: timestamp, optional: true}
   currency:  {from: Currency, optional: true}
@@ -40,17 +40,17 @@ facts:
       financial_status: row.status.lowerAscii()
       fulfilled_at: row.fulfilled
       cancelled_at: row.cancelled
-  - node: {OrderNumber: row.id}
+  - node: {OrderNumber: string(row.id)}
     when: has_number
     valid_from: always
   - covers: [deleted]           # which leaves a deletion as it is, whichever arrives first
     when: has_number
-    of: {OrderNumber: row.id}
+    of: {OrderNumber: string(row.id)}
     valid_from: always
   - edge: numbered
     when: has_number
     from: {Order: row.name}
-    to: {OrderNumber: row.id}
+    to: {OrderNumber: string(row.id)}
     valid_from: always
   - covers: [numbered]          # a later order may take the name of a deleted one
     when: has_number
